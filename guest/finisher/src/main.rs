@@ -4,6 +4,7 @@
 
 mod call_graph;
 mod safety;
+mod tuning;
 
 use std::fs;
 
@@ -19,30 +20,16 @@ fn main() -> Result<()> {
     let graph = call_graph::CallGraph::read(&module)?;
     let finished = match kind.as_str() {
         "module" => {
+            let tuned = tuning::for_the_interpreter(&module)?;
             let interpreted = WasmFeatures::WASM2.difference(WasmFeatures::SIMD);
             Validator::new_with_features(interpreted)
-                .validate_all(&module)
+                .validate_all(&tuned)
                 .context("Fluent Bit cannot run this")?;
-            without_custom_sections(&module)?
+            tuned
         }
         "component" => wit_component::ComponentEncoder::default().validate(true).module(&module)?.encode()?,
         _ => bail!("unknown kind {kind}"),
     };
     fs::write(output, finished).with_context(|| format!("cannot write {output}"))?;
     safety::check(&graph).with_context(|| format!("{input} can trap"))
-}
-
-/// Names are needed for the check, but would only fill a ConfigMap.
-fn without_custom_sections(module: &[u8]) -> Result<Vec<u8>> {
-    let mut reader = wasmparser::BinaryReader::new(module, 0);
-    let mut kept = reader.read_bytes(8)?.to_vec();
-    while !reader.eof() {
-        let start = reader.current_position();
-        let id = reader.read_u8()?;
-        reader.read_reader()?;
-        if id != 0 {
-            kept.extend_from_slice(&module[start..reader.current_position()]);
-        }
-    }
-    Ok(kept)
 }
