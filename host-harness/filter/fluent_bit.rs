@@ -26,6 +26,7 @@ pub struct FluentBitModule {
     filter: TypedFunc<FilterArguments, u32>,
     malloc: TypedFunc<u32, u32>,
     free: TypedFunc<u32, ()>,
+    records: u32,
     /// Fluent Bit 4.1.0 and 4.1.1 never do.
     pub frees_inputs: bool,
 }
@@ -55,6 +56,7 @@ impl FluentBitModule {
             malloc: instance.get_typed_func(&mut store, "malloc")?,
             free: instance.get_typed_func(&mut store, "free")?,
             store,
+            records: 0,
             frees_inputs: true,
         })
     }
@@ -80,10 +82,9 @@ impl FluentBitModule {
     /// One call of the filter: a JSON record in, and at most one out.
     pub fn call(&mut self, tag: &str, record: &[u8]) -> Result<Option<Vec<u8>>> {
         let (tag_at, record_at) = (self.copy_in(tag.as_bytes())?, self.copy_in(record)?);
-        let seconds = (self.store.data().clock_ms / 1000) as u32;
-        let result_at = self
-            .filter
-            .call(&mut self.store, (tag_at, tag.len() as u32, seconds, 0, record_at, record.len() as u32))?;
+        let (seconds, nanoseconds) = self.next_stamp();
+        let arguments = (tag_at, tag.len() as u32, seconds, nanoseconds, record_at, record.len() as u32);
+        let result_at = self.filter.call(&mut self.store, arguments)?;
         let memory = self.memory.data(&self.store).get(result_at as usize..).unwrap_or_default();
         let result = memory[..memchr::memchr(0, memory).context("the module's result has no end")?].to_vec();
         if self.frees_inputs {
@@ -91,6 +92,13 @@ impl FluentBitModule {
             self.free.call(&mut self.store, record_at)?;
         }
         Ok(Some(result).filter(|result| !result.is_empty()))
+    }
+
+    /// `tail` stamps each line as it reads it, so lines of one millisecond still differ.
+    fn next_stamp(&mut self) -> (u32, u32) {
+        self.records = (self.records + 1) % 1000;
+        let clock_ms = self.store.data().clock_ms;
+        ((clock_ms / 1000) as u32, (clock_ms % 1000) as u32 * 1_000_000 + self.records * 1000)
     }
 
     fn copy_in(&mut self, text: &[u8]) -> Result<u32> {

@@ -31,7 +31,7 @@ fn reads(events: usize, keys: usize, padding: usize) -> Vec<u8> {
 
 #[test]
 fn the_recordings_take_little_fuel_for_each_byte() {
-    for (name, limit) in [("steady", 10.2), ("storm-without-crds", 6.1)] {
+    for (name, limit) in [("steady", 9.7), ("storm-without-crds", 5.4)] {
         let log = Recording::named(name).read();
         assert_at_most(name, fuel("", &log) / log.len() as f64, limit);
     }
@@ -40,8 +40,8 @@ fn the_recordings_take_little_fuel_for_each_byte() {
 #[test]
 fn a_repeat_takes_a_fraction_of_the_fuel_of_a_first_event() {
     let renewals = file(&log((1000..3000).map(Event::lease_renewal), 0.1));
-    assert_at_most("a lease renewal", fuel("", &renewals) / 2000.0, 4000.0);
-    assert_at_most("a first event", fuel("", &reads(2000, 2000, 0)) / 2000.0, 54_000.0);
+    assert_at_most("a lease renewal", fuel("", &renewals) / 2000.0, 3100.0);
+    assert_at_most("a first event", fuel("", &reads(2000, 2000, 0)) / 2000.0, 53_000.0);
 }
 
 #[test]

@@ -73,6 +73,36 @@ fn a_backlog_folds_as_it_would_have_live() {
     assert_eq!(output, module("").handle(&file(&input)).unwrap());
 }
 
+#[test]
+fn a_count_is_idle_from_its_last_event_even_with_no_tick_in_between() {
+    let (mut module, input) = (module("release_after = \"10s\""), repeated(&Event::read(), 4));
+    module.handle(&file(&input[..3])).unwrap();
+    module.machine().clock_ms += 8000;
+    module.handle(&file(&input[3..])).unwrap();
+    let mut released_after = |ms| {
+        module.machine().clock_ms += ms;
+        weight(&file(&ticks(&mut module, "audit", TICK)))
+    };
+    assert_eq!([released_after(9900), released_after(100)], [0, 3]);
+}
+
+#[test]
+fn without_ticks_a_handed_over_count_is_closed_after_half_a_minute_at_the_earliest() {
+    let input = log(vec![Event::read(); 3], 200.0);
+    let repeats_after = |seconds: u64| {
+        let mut module = module("");
+        module.machine().clock_ms += 29_000;
+        assert_eq!(weight(&module.handle(&file(&input)).unwrap()), 3);
+        for _ in 0..seconds {
+            module.machine().clock_ms += 1000;
+            module.handle(b"another line").unwrap();
+        }
+        let mut module = FluentBitModule::start(module.stop()).unwrap();
+        weight(&[module.handle(&file(&input[2..])).unwrap(), module.drain().unwrap()].concat()) - 1
+    };
+    assert_eq!([repeats_after(29), repeats_after(61)], [1, 0]);
+}
+
 /// With the shipped configuration's 250 ticks a second.
 #[test]
 fn a_thousand_idle_counts_drain_within_ten_seconds() {

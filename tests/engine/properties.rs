@@ -221,6 +221,21 @@ fn a_change_outside_the_ignored_paths_always_passes() {
     assert!(changes > 1000, "{changes}");
 }
 
+/// Every way of comparing, and each kind of hole, has its edges at some length and place.
+#[test]
+fn a_template_sees_a_change_of_any_byte_at_any_length() {
+    let policy = Policy::parse("").unwrap();
+    for padding in (0..1024).step_by(61) {
+        let event = Event::lease_renewal(12_345_678_901 >> (padding % 32)).query("timeout=1m0s");
+        let line = event.set("/userAgent", "x".repeat(padding)).line(0, 0.0).into_bytes();
+        for at in 0..line.len() {
+            let mut changed = line.clone();
+            changed[at] = [b'"', b'\\', b'0', b':', b'&', 0x80, line[at] ^ 1][(at + padding) % 7];
+            oracles::folding(&policy, &[&line, &changed]);
+        }
+    }
+}
+
 #[test]
 fn no_damage_to_an_event_traps_a_host_or_loses_a_line() {
     let rng = &mut Rng::with_seed(2);
@@ -283,6 +298,14 @@ fn the_time_parser_agrees_with_jiff() {
             time(rng.f64() * 2.7e9 - 8e8).replace('Z', ["Z", "Z", "+02:00", "-0730", ""][rng.usize(..5)]);
         assert!(oracles::time(text.as_bytes()), "{text}");
         oracles::time(&mutated(rng, text.as_bytes()));
+    }
+}
+
+#[test]
+fn every_plausible_day_is_written_as_jiff_writes_it() {
+    let days = jiff::civil::date(2000, 1, 1).series(jiff::Span::new().days(1));
+    for day in days.take_while(|day| day.year() < 2090) {
+        assert!(oracles::time(format!("{day}T23:59:59.999999Z").as_bytes()), "{day}");
     }
 }
 

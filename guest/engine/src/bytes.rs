@@ -44,12 +44,19 @@ impl Span {
 /// `text[start..end]`, or nothing if that is out of range.
 #[inline(always)]
 pub(crate) fn between(text: &[u8], start: usize, end: usize) -> &[u8] {
-    text.get(start..end).unwrap_or_default()
+    text.get(start..end).unwrap_or_else(nothing)
 }
 
 #[inline(always)]
 pub(crate) fn after(text: &[u8], start: usize) -> &[u8] {
-    text.get(start..).unwrap_or_default()
+    text.get(start..).unwrap_or_else(nothing)
+}
+
+/// Marked as rare, so that the usual case is one branch instead of two selections.
+#[inline(always)]
+fn nothing<'a>() -> &'a [u8] {
+    core::hint::cold_path();
+    &[]
 }
 
 /// At most the first `length` bytes.
@@ -67,6 +74,14 @@ pub(crate) fn byte_at(text: &[u8], at: usize) -> u8 {
 #[inline(always)]
 pub(crate) fn word(bytes: &[u8; 8]) -> u64 {
     u64::from_le_bytes(*bytes)
+}
+
+/// Writes `value` at `at`, if it fits there.
+#[inline(always)]
+pub(crate) fn put<const N: usize>(text: &mut [u8], at: usize, value: [u8; N]) {
+    if let Some(place) = text.get_mut(at..).and_then(<[u8]>::first_chunk_mut) {
+        *place = value;
+    }
 }
 
 const ONES: u64 = 0x0101_0101_0101_0101;
@@ -93,23 +108,24 @@ pub(crate) fn is_plain_byte(byte: u8) -> bool {
     (0x20..0x80).contains(&byte) && byte != b'"' && byte != b'\\'
 }
 
-/// How many bytes at the start of `text` are plain.
+/// `text` from its first byte that is not plain.
 #[inline(always)]
-pub(crate) fn plain_length(text: &[u8]) -> usize {
-    let mut rest = text;
-    while let Some((bytes, tail)) = rest.split_first_chunk::<8>() {
-        let special = special_bytes(word(bytes));
-        if special != 0 {
-            return text.len() - rest.len() + (special.trailing_zeros() / 8) as usize;
+pub(crate) fn past_plain(mut text: &[u8]) -> &[u8] {
+    while let Some((block, rest)) = text.split_first_chunk::<32>() {
+        for (index, bytes) in block.as_chunks::<8>().0.iter().enumerate() {
+            let special = special_bytes(word(bytes));
+            if special != 0 {
+                return after(text, 8 * index + (special.trailing_zeros() / 8) as usize);
+            }
         }
-        rest = tail;
+        text = rest;
     }
-    text.len() - rest.len() + plain_length_of_tail(rest)
+    past_plain_tail(text)
 }
 
 #[inline(never)]
-fn plain_length_of_tail(tail: &[u8]) -> usize {
-    tail.iter().take_while(|&&byte| is_plain_byte(byte)).count()
+fn past_plain_tail(tail: &[u8]) -> &[u8] {
+    after(tail, tail.iter().take_while(|&&byte| is_plain_byte(byte)).count())
 }
 
 #[inline(always)]
@@ -129,53 +145,75 @@ pub(crate) fn same(a: &[u8], b: &[u8]) -> bool {
     a.len() == b.len() && same_content(a, b)
 }
 
+/// `same`, for a name that is known when compiling. A `match` on it would compare a byte at a time.
+#[inline(always)]
+pub(crate) fn is<const N: usize>(text: &[u8], name: &[u8; N]) -> bool {
+    <&[u8; N]>::try_from(text).is_ok_and(|text| match (text.last_chunk(), name.last_chunk()) {
+        (Some(last), Some(last_of_name)) => word(last) == word(last_of_name) && same_block(text, name),
+        _ => same_ends::<4>(text, name).unwrap_or_else(|| text == name),
+    })
+}
+
+/// For texts of the same length.
+#[inline]
 fn same_content(a: &[u8], b: &[u8]) -> bool {
-    match (a.last_chunk::<8>(), b.last_chunk::<8>()) {
-        (Some(last_a), Some(last_b)) => {
-            let mut words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
-            word(last_a) == word(last_b) && words.all(|(a, b)| word(a) == word(b))
-        }
-        _ => match (a.first_chunk::<4>().zip(a.last_chunk::<4>()), b.first_chunk().zip(b.last_chunk())) {
-            (Some(ends_of_a), Some(ends_of_b)) => ends_of_a == ends_of_b,
-            _ => a.iter().zip(b).all(|(a, b)| a == b),
-        },
+    match a.len() {
+        17.. => same_ends::<8>(a, b) == Some(true) && same_words(a, b),
+        8.. => same_ends::<8>(a, b) == Some(true),
+        4.. => same_ends::<4>(a, b) == Some(true),
+        _ => a.iter().zip(b).all(|(a, b)| a == b),
     }
+}
+
+#[inline(always)]
+fn same_ends<const N: usize>(a: &[u8], b: &[u8]) -> Option<bool> {
+    Some(a.first_chunk::<N>()? == b.first_chunk()? && a.last_chunk::<N>()? == b.last_chunk()?)
+}
+
+#[inline(never)]
+fn same_words(a: &[u8], b: &[u8]) -> bool {
+    a.as_chunks().0.iter().zip(b.as_chunks().0).all(|(a, b)| word(a) == word(b))
 }
 
 /// `same`, for texts of event size. The last block overlaps the one before it.
-#[inline(always)]
-pub(crate) fn same_long(a: &[u8], b: &[u8]) -> bool {
-    let (Some(last_a), Some(last_b)) = (a.last_chunk::<128>(), b.last_chunk::<128>()) else {
+#[inline(never)]
+pub(crate) fn same_long(mut a: &[u8], mut b: &[u8]) -> bool {
+    let (Some(last_a), Some(last_b)) = (a.last_chunk::<32>(), b.last_chunk::<32>()) else {
         return same(a, b);
     };
-    let (mut a, mut b) = (a, b);
-    a.len() == b.len()
-        && skip_same::<512>(&mut a, &mut b)
-        && skip_same::<128>(&mut a, &mut b)
-        && same_large_block(last_a, last_b)
-}
-
-/// Moves past whole blocks, and returns whether they were equal.
-#[inline(always)]
-fn skip_same<const N: usize>(a: &mut &[u8], b: &mut &[u8]) -> bool {
-    while let (Some((block_a, rest_a)), Some((block_b, rest_b))) =
-        (a.split_first_chunk::<N>(), b.split_first_chunk())
-    {
-        if !same_large_block(block_a, block_b) {
+    if a.len() != b.len() {
+        return false;
+    }
+    while a.len() >= 512 {
+        if !skip_same::<512>(&mut a, &mut b) {
             return false;
         }
-        (*a, *b) = (rest_a, rest_b);
     }
-    true
+    skip_same::<256>(&mut a, &mut b)
+        && skip_same::<128>(&mut a, &mut b)
+        && skip_same::<64>(&mut a, &mut b)
+        && skip_same::<32>(&mut a, &mut b)
+        && same_block(last_a, last_b)
 }
 
-/// In a function of its own, each load takes its offset as an operand. In a loop, each would need an addition.
-#[inline(never)]
-fn same_large_block<const N: usize>(a: &[u8; N], b: &[u8; N]) -> bool {
-    let parts = a.as_chunks::<128>().0.iter().zip(b.as_chunks::<128>().0);
+/// Moves past a block if there is one, and returns whether it was equal.
+#[inline(always)]
+fn skip_same<const N: usize>(a: &mut &[u8], b: &mut &[u8]) -> bool {
+    let (Some((block_a, rest_a)), Some((block_b, rest_b))) =
+        (a.split_first_chunk::<N>(), b.split_first_chunk::<N>())
+    else {
+        return true;
+    };
+    (*a, *b) = (rest_a, rest_b);
+    if N <= 128 {
+        return same_block(block_a, block_b);
+    }
+    // The compiler unrolls no longer loop than that over 128 bytes.
+    let parts = block_a.as_chunks::<128>().0.iter().zip(block_b.as_chunks::<128>().0);
     parts.fold(true, |same, (a, b)| same & same_block(a, b))
 }
 
+/// Leaves out what is past the last whole word.
 #[inline(always)]
 fn same_block<const N: usize>(a: &[u8; N], b: &[u8; N]) -> bool {
     let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
@@ -184,8 +222,11 @@ fn same_block<const N: usize>(a: &[u8; N], b: &[u8; N]) -> bool {
 
 /// How many bytes at the start of `a` and `b` are equal.
 pub(crate) fn common_length(a: &[u8], b: &[u8]) -> usize {
-    let blocks = a.as_chunks::<32>().0.iter().zip(b.as_chunks::<32>().0);
-    let equal = 32 * blocks.take_while(|(a, b)| same_block(a, b)).count();
+    fn equal_blocks<const N: usize>(a: &[u8], b: &[u8], from: usize) -> usize {
+        let blocks = after(a, from).as_chunks::<N>().0.iter().zip(after(b, from).as_chunks::<N>().0);
+        from + N * blocks.take_while(|(a, b)| same_block(a, b)).count()
+    }
+    let equal = equal_blocks::<8>(a, b, equal_blocks::<64>(a, b, 0));
     equal + after(a, equal).iter().zip(after(b, equal)).take_while(|(a, b)| a == b).count()
 }
 

@@ -2,9 +2,10 @@
 
 use auditfold_engine::{Engine, Output, Tags};
 
+use crate::clock::{Clock, Stamp};
 use crate::store::Store;
 use crate::tick::Tick;
-use crate::wasi::{monotonic_ms, say};
+use crate::wasi::say;
 
 /// A little under a second, so that ticks a second apart each get their turn.
 const HOUSEKEEPING_MS: u64 = 900;
@@ -18,10 +19,13 @@ const STUCK_MS: u64 = 120_000;
 pub struct Filter {
     engine: Engine,
     store: Option<Store>,
+    clock: Clock,
     record: Vec<u8>,
     last_tick: Option<Tick>,
     ticks_in_chunk: u64,
     next_housekeeping_ms: u64,
+    /// The records that went out before this are the next to be taken for stored.
+    confirming_from_ms: u64,
     /// When to warn that counts are stuck, unless one is released first. Nothing once that was said.
     stuck_at_ms: Option<u64>,
 }
@@ -31,13 +35,16 @@ impl Filter {
         let mut filter = Box::new(Self {
             engine,
             store,
+            clock: Clock::default(),
             record: Vec::new(),
             last_tick: None,
             ticks_in_chunk: 0,
             next_housekeeping_ms: 0,
+            confirming_from_ms: 0,
             stuck_at_ms: Some(u64::MAX),
         });
-        filter.keep_house(monotonic_ms());
+        let now_ms = filter.clock.read();
+        filter.keep_house(now_ms);
         filter
     }
 
@@ -48,12 +55,12 @@ impl Filter {
     }
 
     #[inline(always)]
-    pub fn handle(&mut self, tag: &[u8], record: &[u8]) -> Output {
+    pub fn handle(&mut self, tag: &[u8], stamp: Stamp, record: &[u8]) -> Output {
         self.record.clear();
-        let now_ms = monotonic_ms();
         if Tick::may_be(record) && self.read_tick(record) {
-            return self.handle_tick(tag, now_ms);
+            return self.handle_tick(tag);
         }
+        let now_ms = self.clock.read_for(stamp);
         self.ticks_in_chunk = 0;
         self.engine.set_clock(now_ms);
         if now_ms >= self.next_housekeeping_ms {
@@ -96,7 +103,8 @@ impl Filter {
     }
 
     #[inline(never)]
-    fn handle_tick(&mut self, tag: &[u8], now_ms: u64) -> Output {
+    fn handle_tick(&mut self, tag: &[u8]) -> Output {
+        let now_ms = self.clock.read();
         if self.ticks_in_chunk == 0 {
             // Fluent Bit stores each chunk before it filters the next.
             self.engine.confirm_records(u64::MAX);
@@ -134,7 +142,11 @@ impl Filter {
     fn keep_house(&mut self, now_ms: u64) {
         self.next_housekeeping_ms = now_ms + HOUSEKEEPING_MS;
         self.engine.handle_time(now_ms);
-        now_ms.checked_sub(SURELY_STORED_MS).inspect(|&until_ms| self.engine.confirm_records(until_ms));
+        // From one fresh reading of the clock to another, since a record's own reading can be stale.
+        if now_ms >= self.confirming_from_ms + SURELY_STORED_MS {
+            let from_ms = std::mem::replace(&mut self.confirming_from_ms, now_ms);
+            from_ms.checked_sub(1).inspect(|&until_ms| self.engine.confirm_records(until_ms));
+        }
         if let Some(store) = &mut self.store {
             store.maintain(&mut self.engine, now_ms);
         }

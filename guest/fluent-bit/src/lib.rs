@@ -3,6 +3,7 @@
 #![cfg(target_arch = "wasm32")]
 
 mod buffers;
+mod clock;
 mod filter;
 mod startup;
 mod store;
@@ -13,6 +14,7 @@ use std::cell::UnsafeCell;
 
 use auditfold_engine::Output;
 use buffers::Buffers;
+use clock::Stamp;
 use filter::Filter;
 
 /// The standard allocator holds assertions, and takes more steps.
@@ -51,8 +53,8 @@ extern "C" fn _initialize() {
 unsafe extern "C" fn auditfold(
     tag: *const u8,
     tag_length: usize,
-    _seconds: u32,
-    _nanoseconds: u32,
+    seconds: u32,
+    nanoseconds: u32,
     record: *const u8,
     record_length: usize,
 ) -> *const u8 {
@@ -67,7 +69,7 @@ unsafe extern "C" fn auditfold(
     let (tag, text) = unsafe {
         (std::slice::from_raw_parts(tag, tag_length), std::slice::from_raw_parts(record, record_length))
     };
-    with_filter(|filter| match filter.handle(tag, text) {
+    with_filter(|filter| match filter.handle(tag, Stamp::new(seconds, nanoseconds), text) {
         Output::Input => record,
         Output::Nothing => DROPPED,
         Output::Record => filter.terminated_record().as_ptr(),

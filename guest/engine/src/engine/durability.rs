@@ -137,6 +137,7 @@ impl Engine {
         Ok(recovery)
     }
 
+    #[inline(never)]
     pub(super) fn recover_lost_record(&mut self, input: &[u8]) {
         if let Some(count) = self.folder.handovers.take_lost(input) {
             self.folder.ledger.journal.open(&count);

@@ -11,7 +11,7 @@ use crate::metrics::{Counters, Fault, Gauges};
 use crate::policy::Policy;
 use crate::reading::{Inspection, Reader, Reading};
 use crate::state::{Keys, Tag, Tags, Traces};
-use crate::templates::{Lookup, Templates};
+use crate::templates::Templates;
 use crate::verdict::{Reason, Verdict};
 
 mod accounting;
@@ -42,10 +42,7 @@ pub struct Engine {
     templates: Templates,
     folder: Folder,
     counters: Counters,
-    /// For each rule of the policy, the place of its tally.
-    tallies: Vec<usize>,
     tag: Tag,
-    has_policy: bool,
     key_lifetime_ms: u64,
     next_housekeeping_ms: u64,
     batches: VecDeque<BatchId>,
@@ -69,9 +66,7 @@ impl Engine {
             templates: Templates::default(),
             folder: Folder::default(),
             counters: Counters::default(),
-            tallies: Vec::new(),
             tag: Tag::new(b"", seed),
-            has_policy: false,
             key_lifetime_ms: 0,
             next_housekeeping_ms: 0,
             batches: VecDeque::new(),
@@ -84,23 +79,28 @@ impl Engine {
     }
 
     /// Changes the policy. Every pending count falls due, and every key is forgotten.
-    pub fn set_policy(&mut self, policy: Policy, seed: Seed) {
+    pub fn set_policy(&mut self, mut policy: Policy, seed: Seed) {
         self.release_all();
         self.checkpoint = None;
         (self.folder.keys, self.folder.traces) = (Keys::default(), Traces::default());
-        self.folder.paused = self.folder.paused.filter(|&reason| reason != Reason::NoPolicy);
         let for_templates = policy.max_memory / 8;
         self.folder.budget = policy.max_memory - for_templates;
         self.templates = Templates::new(for_templates);
-        self.tallies =
-            policy.rules.iter().map(|rule| self.counters.place_of_rule(&rule.label.rule)).collect();
+        for rule in &mut policy.rules {
+            rule.tally = self.counters.place_of_rule(&rule.label.rule);
+        }
         self.key_lifetime_ms = policy.key_lifetime_ms();
         // A later seed is not used: callers are counted by their hashes, and those must carry on.
-        if !core::mem::replace(&mut self.has_policy, true) {
+        if !self.has_policy() {
+            self.folder.paused = None;
             self.counters.forget_callers();
             (self.seed, self.reader, self.tag) = (seed, Reader::new(seed), Tag::new(b"", seed));
         }
         self.policy = policy;
+    }
+
+    fn has_policy(&self) -> bool {
+        self.folder.paused != Some(Reason::NoPolicy)
     }
 
     /// Call it before the first input.
@@ -127,33 +127,31 @@ impl Engine {
         }
         let slow_reading;
         let reading = match self.templates.look_up(&self.tag, input) {
-            Lookup::Hit(template) => self.templates.reading(template),
-            Lookup::Miss { leaf, depth } => {
+            Some(reading) => reading,
+            None => {
                 slow_reading = self.reader.read(&self.policy, tag, input);
                 if let Some(holes) = self.reader.holes() {
-                    self.templates.insert(leaf, depth, &self.tag, input, holes, &slow_reading);
+                    self.templates.insert(&self.tag, input, holes, &slow_reading);
                 }
-                Some(&slow_reading)
+                &slow_reading
             }
         };
-        let unread = Reading::passing(Reason::Unreadable, input.len());
-        let input =
-            Input { policy: &self.policy, tag: &self.tag, text: input, reading: reading.unwrap_or(&unread) };
+        let input = Input::new(&self.policy, &self.tag, input, reading);
         let start = out.len();
         let decision = self.folder.decide(&input, out);
         if self.policy.dry_run {
             out.truncate(start);
         }
-        account(&mut self.counters, &self.tallies, &input, decision)
+        account(&mut self.counters, &input, decision)
     }
 
     /// Counts a line of `length` bytes that the host passed on by itself.
     pub fn handle_oversized(&mut self, tag: &[u8], head: &[u8], length: u64) {
         let reading = Reading { size: length, ..self.reader.read_head(tag, head, 0) };
-        let input =
-            Input { policy: &self.policy, tag: &Tag::new(tag, self.seed), text: head, reading: &reading };
+        let tag = Tag::new(tag, self.seed);
+        let input = Input::new(&self.policy, &tag, head, &reading);
         let decision = self.folder.decide(&input, &mut Vec::new());
-        account(&mut self.counters, &self.tallies, &input, decision);
+        account(&mut self.counters, &input, decision);
     }
 
     /// Sets the host's monotonic clock, which measures only how long a key has been idle.
@@ -185,7 +183,7 @@ impl Engine {
 
     /// While stalled, nothing is dropped, because it could not be journalled. Pending counts fall due.
     pub fn set_stalled(&mut self, is_stalled: bool) {
-        if self.has_policy {
+        if self.has_policy() {
             self.folder.paused = is_stalled.then_some(Reason::Stalled);
         }
         if is_stalled {

@@ -37,6 +37,7 @@ impl Folder {
     }
 
     /// Notes that the stream's last log line has no more lines that belong to it.
+    #[inline(never)]
     pub(super) fn end_trace(&mut self, tag: &Tag) {
         let last = self.traces.take(tag).filter(|last| !last.is_continued);
         if let Some(key) = last.and_then(|last| self.keys.get_mut(self.keys.find(last.digest)?)) {
@@ -64,7 +65,7 @@ impl Folder {
         let start = line_layout.line.start();
         let bare = Layout { splice_at: line_layout.splice_at - line_layout.line.start, ..*line_layout };
         out.extend_from_slice(head(input.text, layout.line.start()));
-        let carrier = Carrier::new(between(line, start, line_layout.splice_at as usize), &bare, *size, &[]);
+        let carrier = Carrier::whole(between(line, start, line_layout.splice_at as usize), &bare, *size);
         let record_size = carrier.push_record(out, &count.label, count.totals);
         out.extend_from_slice(if layout.spelling == Spelling::Quoted { b"\\n" } else { b"\n" });
         out.extend_from_slice(after(input.text, layout.line.start()));

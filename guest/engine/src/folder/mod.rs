@@ -9,7 +9,7 @@ use alloc::vec::Vec;
 
 use crate::engine::Journaling;
 use crate::journal::Handovers;
-use crate::policy::Policy;
+use crate::policy::{Policy, Rule};
 use crate::reading::{Class, Reading};
 use crate::state::{Count, Keys, Ledger, Packer, Slot, Tag, Traces};
 use crate::timestamp::TimeReader;
@@ -21,6 +21,14 @@ pub(crate) struct Input<'a> {
     pub tag: &'a Tag,
     pub text: &'a [u8],
     pub reading: &'a Reading,
+    pub rule: Option<&'a Rule>,
+}
+
+impl<'a> Input<'a> {
+    #[inline(always)]
+    pub fn new(policy: &'a Policy, tag: &'a Tag, text: &'a [u8], reading: &'a Reading) -> Self {
+        Self { policy, tag, text, reading, rule: reading.rule.and_then(|rule| policy.rules.get(rule)) }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -57,25 +65,28 @@ pub(crate) struct Folder {
 impl Folder {
     #[inline(always)]
     pub fn decide(&mut self, input: &Input, out: &mut Vec<u8>) -> Decision {
-        let rule = input.reading.rule.and_then(|rule| input.policy.rules.get(rule));
-        match (&input.reading.class, rule) {
-            (Class::Foldable(line), Some(rule)) if line.layout.is_text => {
-                self.fold_log_line(input, line, rule, out)
+        if let (Class::Foldable(event), Some(rule)) = (&input.reading.class, input.rule) {
+            if !self.traces.is_empty() {
+                self.end_trace(input.tag);
             }
-            (Class::Continuation(layout), _) => self.continue_trace(input, layout, out),
-            (class, rule) => {
-                if !self.traces.is_empty() {
-                    self.end_trace(input.tag);
-                }
-                match (class, rule) {
-                    (Class::Foldable(event), Some(rule)) => self.fold(input, event, rule, out),
-                    (&Class::Passes(reason), _) => self.pass(input, reason),
-                    _ => self.pass(input, Reason::NoRule),
-                }
-            }
+            return self.fold(input, event, rule, out);
         }
+        self.decide_on_other(input, out)
     }
 
+    #[inline(never)]
+    fn decide_on_other(&mut self, input: &Input, out: &mut Vec<u8>) -> Decision {
+        let reason = match (&input.reading.class, input.rule) {
+            (Class::LogLine(line), Some(rule)) => return self.fold_log_line(input, line, rule, out),
+            (Class::Continuation(layout), _) => return self.continue_trace(input, layout, out),
+            (&Class::Passes(reason), _) => reason,
+            _ => Reason::NoRule,
+        };
+        self.end_trace(input.tag);
+        self.pass(input, reason)
+    }
+
+    #[inline(never)]
     fn pass(&mut self, input: &Input, reason: Reason) -> Decision {
         if let Some(object) = input.reading.written {
             self.keys.note_write(object, None);

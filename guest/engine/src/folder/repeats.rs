@@ -17,7 +17,7 @@ const MAX_LEAP: Micros = 30 * DAY;
 const MAX_AUDIT_ID_BYTES: usize = 64;
 
 impl Folder {
-    #[inline]
+    #[inline(always)]
     pub(super) fn fold(
         &mut self,
         input: &Input,
@@ -32,38 +32,31 @@ impl Folder {
             Time::At(place) => self.times.read(place.of(input.text)),
             Time::Known(time) => Some(time),
         };
-        let Some(slot) = self.keys.find(event.digest) else { return self.admit(input, event, rule, time) };
+        let Some(slot) = self.keys.find_again(event.digest, &input.reading.memo.key) else {
+            return self.admit(input, event, rule, time);
+        };
         let written = input.reading.written;
-        if let Some(object) = written.filter(|_| rule.writes == Writes::Cycle)
-            && self.keys.continues_cycle(object, slot)
-        {
-            self.keys.note_write(object, Some(slot));
+        let ordered_write = written.filter(|_| rule.writes.is_ordered());
+        if let Some(object) = ordered_write.filter(|_| rule.writes == Writes::Cycle) {
+            self.keys.follow_cycle(object, slot);
         }
         let Some(key) = self.keys.get_mut(slot) else { return self.pass(input, Reason::NoRoom) };
         key.note_repeat(self.now_ms);
-        let is_interrupted = written.filter(|_| rule.writes.is_ordered()).is_some_and(|object| {
-            let silence = time.filter(|_| !event.layout.has_bodies()).and_then(|time| key.rhythm.beat(time));
-            // After a silence of a whole window the event comes out anyway.
-            !key.wrote_last(object) || silence.is_some_and(|silence| Some(silence) < rule.window)
-        });
-        let decision = match time {
-            None if is_interrupted => return self.pass(input, Reason::BadTime),
-            None => Decision::pass(Reason::BadTime),
-            Some(time) if is_interrupted => return self.resume(input, event, slot, time),
-            Some(time) => {
-                let elapsed = time - key.window_start;
-                let is_in_window = rule.window.is_none_or(|window| -window <= elapsed && elapsed < window);
-                match &mut key.count {
-                    Some(count) if is_in_window && !completes_sample(rule, Some(count)) => {
-                        key.stray = None;
-                        self.ledger.add(count, Totals::of_one(input.reading.size, time));
-                        Decision { action: Action::Dropped, count_id: count.id, record_size: 0 }
-                    }
-                    _ => self.start_or_end_count(input, event, rule, slot, time, out),
-                }
+        if ordered_write.is_some_and(|object| is_interrupted(key, object, event, rule, time)) {
+            return self.resume(input, event, slot, time);
+        }
+        let decision = match (time, &mut key.count) {
+            (None, _) => Decision::pass(Reason::BadTime),
+            (Some(time), Some(count))
+                if rule.is_in_window(time - key.window_start) && !completes_sample(rule, Some(count)) =>
+            {
+                key.stray = None;
+                self.ledger.add(count, Totals::of_one(input.reading.size, time));
+                Decision { action: Action::Dropped, count_id: count.id, record_size: 0 }
             }
+            (Some(time), _) => self.start_or_end_count(input, event, rule, slot, time, out),
         };
-        if let Some(object) = written.filter(|_| !rule.writes.is_ordered()) {
+        if let Some(object) = written.filter(|_| ordered_write.is_none()) {
             self.keys.note_write(object, None);
         }
         decision
@@ -82,7 +75,7 @@ impl Folder {
         let slot = self.keys.insert(key);
         if let Some(object) = input.reading.written {
             if rule.writes == Writes::Cycle {
-                self.keys.continues_cycle(object, slot);
+                self.keys.follow_cycle(object, slot);
             }
             self.keys.note_write(object, rule.writes.is_ordered().then_some(slot));
         }
@@ -92,7 +85,8 @@ impl Folder {
     /// A write whose key is known, after another write to its object or a silence that may hide one. The count
     /// before it is closed.
     #[inline(never)]
-    fn resume(&mut self, input: &Input, event: &Foldable, slot: Slot, time: Micros) -> Decision {
+    fn resume(&mut self, input: &Input, event: &Foldable, slot: Slot, time: Option<Micros>) -> Decision {
+        let Some(time) = time else { return self.pass(input, Reason::BadTime) };
         if let Some(key) = self.keys.get_mut(slot) {
             key.window_start = time;
             note_whole(key, input, &event.layout, time);
@@ -130,8 +124,10 @@ impl Folder {
         }
 
         let are_bodies_recent = (time - key.bodies_at).abs() < input.policy.full_body_every;
-        let bodies = if are_bodies_recent && event.layout.has_bodies() { key.bodies.as_slice() } else { &[] };
-        let carrier = Carrier::new(input.text, &event.layout, input.reading.size, bodies);
+        let carrier = match are_bodies_recent && event.layout.has_bodies() && !key.bodies.is_empty() {
+            true => Carrier::bodiless(input.text, &event.layout, &input.reading.memo, &key.bodies),
+            false => Carrier::whole(input.text, &event.layout, input.reading.size),
+        };
         let own = Totals::of_one(input.reading.size, time);
         if !has_window_ended && !completes_sample(rule, key.count.as_deref()) {
             return self.start_count(input, rule, event, carrier, own);
@@ -174,6 +170,14 @@ impl Folder {
         self.keys.start_timer(slot);
         Decision { action: Action::Dropped, count_id, record_size: 0 }
     }
+}
+
+/// Whether another write to `object` came, or may have come, since the last one of this key.
+#[inline(always)]
+fn is_interrupted(key: &mut Key, object: u64, event: &Foldable, rule: &Rule, time: Option<Micros>) -> bool {
+    let silence = time.filter(|_| !event.layout.has_bodies()).and_then(|time| key.rhythm.beat(time));
+    // After a silence of a whole window the event comes out anyway.
+    !key.wrote_last(object) || silence.is_some_and(|silence| Some(silence) < rule.window)
 }
 
 /// Whether the next event is the one in N that a sample lets out.

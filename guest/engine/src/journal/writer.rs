@@ -5,9 +5,11 @@ use alloc::vec::Vec;
 use xxhash_rust::xxh64::xxh64;
 
 use super::{BatchId, FORMAT_VERSION, FRAME_HEADER_BYTES, FRAME_MARKER, MAGIC, entry};
-use crate::bytes::after;
+use crate::bytes::{after, put};
 use crate::json::Spelling;
-use crate::state::Count;
+use crate::state::{Count, Totals};
+
+const UPDATE_BYTES: usize = 1 + 5 * 8;
 
 /// Collects the entries of the next frame. The default is switched off, and collects nothing.
 #[derive(Clone, Default)]
@@ -63,11 +65,17 @@ impl Writer {
     /// The totals are absolute, so a later entry makes up for a lost one.
     #[inline(always)]
     pub fn update(&mut self, count: &Count) {
-        let totals = count.totals;
-        self.push(
-            entry::UPDATE,
-            [count.id, totals.events, totals.bytes, totals.first as u64, totals.last as u64],
-        );
+        if !self.is_on() {
+            return;
+        }
+        let Totals { events, bytes, first, last } = count.totals;
+        let mut update = [entry::UPDATE; UPDATE_BYTES];
+        put(&mut update, 1, count.id.to_le_bytes());
+        put(&mut update, 9, events.to_le_bytes());
+        put(&mut update, 17, bytes.to_le_bytes());
+        put(&mut update, 25, first.to_le_bytes());
+        put(&mut update, 33, last.to_le_bytes());
+        self.frame.extend_from_slice(&update);
     }
 
     pub fn close(&mut self, id: u64) {
@@ -90,7 +98,8 @@ impl Writer {
     #[inline(always)]
     pub fn flush<T>(&mut self, write: impl FnOnce(&[u8]) -> T) -> Option<T> {
         let length = Some(self.entry_bytes() as u32).filter(|&length| length > 0)?;
-        let checksum = xxh64(after(&self.frame, FRAME_HEADER_BYTES), 0);
+        let entries = after(&self.frame, FRAME_HEADER_BYTES);
+        let checksum = entries.try_into().map_or_else(|_| xxh64(entries, 0), checksum_of_update);
         let numbers =
             [u32::from_le_bytes(FRAME_MARKER), length, !length, checksum as u32, (checksum >> 32) as u32];
         let header = self.frame.first_chunk_mut::<FRAME_HEADER_BYTES>()?.as_chunks_mut().0;
@@ -99,4 +108,10 @@ impl Writer {
         self.frame.truncate(FRAME_HEADER_BYTES);
         Some(written)
     }
+}
+
+/// Nearly every frame is one update. With the length known, the same hash compiles to half the steps.
+#[inline(never)]
+fn checksum_of_update(entry: &[u8; UPDATE_BYTES]) -> u64 {
+    xxhash_rust::const_xxh64::xxh64(entry, 0)
 }

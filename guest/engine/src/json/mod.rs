@@ -2,6 +2,7 @@
 //!
 //! It reads JSON where it lies, even inside another JSON string, which is how Fluent Bit hands over a line.
 
+mod cursor;
 mod scan;
 mod string;
 mod tape;

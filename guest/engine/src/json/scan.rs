@@ -5,10 +5,10 @@
 
 use hashbrown::HashTable;
 
-use super::string::remainder;
+use super::cursor::Cursor;
 use super::tape::UNCLOSED;
 use super::{Json, Kind, Mark, Node, NodeId, Spelling, Tape};
-use crate::bytes::{Span, after, byte_at, digit_count, plain_length, same};
+use crate::bytes::{Span, after, byte_at, digit_count, same};
 use crate::digest::Seed;
 
 /// The deepest real objects, the schemas of CRDs, nest about 50 levels.
@@ -50,67 +50,33 @@ impl Tape {
 
     #[inline(never)]
     fn scan_as<const QUOTED: bool>(&mut self, text: &[u8], start: usize, seed: Seed) -> Option<Scanned> {
-        let mut cursor = Cursor::<QUOTED> { text, at: start, quoting: 0 };
+        let mut cursor = Cursor::<QUOTED>::new(text, start)?;
         let mut inside = Container { id: 0, closer: 0, key_bits: 0, searches_left: 0 };
         loop {
-            let (mut key, mut key_has_escapes) = (Span::default(), false);
-            if inside.closer == b'}' {
-                if cursor.token() != Cursor::<QUOTED>::QUOTE {
-                    return None;
-                }
-                (key, key_has_escapes) = cursor.string()?;
-                if cursor.token() != b':' {
-                    return None;
-                }
-                cursor.at += 1;
-                let bit = 1
-                    << (key.len().wrapping_mul(11).wrapping_add(byte_at(text, key.start() + 1).into()) % 64);
-                if key_has_escapes {
-                    inside.searches_left = -1;
-                } else if inside.key_bits & bit != 0 {
-                    inside.searches_left -= 1;
-                    if inside.searches_left >= 0 && self.over(text).member(inside.id, key.of(text)).is_some()
-                    {
-                        return None;
-                    }
-                }
-                inside.key_bits |= bit;
-            }
-
-            let first = cursor.token();
-            let start = cursor.at;
-            if inside.closer != b'}' {
-                key = Span::new(start, start);
-            }
-            let id = self.nodes.len() as NodeId;
-            let (mut next, mut value_has_escapes) = (id + 1, false);
-            let kind = if first == Cursor::<QUOTED>::QUOTE {
-                value_has_escapes = cursor.string()?.1;
-                Kind::String
-            } else if first | 0x20 == b'{' {
-                cursor.at += 1;
-                next = UNCLOSED;
-                if first == b'{' { Kind::Object } else { Kind::Array }
-            } else {
-                let (kind, length) = scalar(after(text, start))?;
-                cursor.at += length;
-                kind
+            let (key, key_has_escapes) = match inside.closer {
+                b'}' => self.scan_key(text, &mut cursor, &mut inside)?,
+                _ => (Span::default(), false),
             };
-            if self.nodes.len() == self.nodes.capacity() {
-                self.grow()?;
-            }
-            let value = Span::new(start, cursor.at);
-            self.nodes.push(Node {
+            let first = cursor.token();
+            let start = cursor.at();
+            let key = if inside.closer == b'}' { key } else { Span::new(start, start) };
+            let id = self.nodes.len() as NodeId;
+            let node = |kind, end, value_has_escapes| Node {
                 key,
-                value,
-                next,
+                value: Span::new(start, end),
+                next: id + 1,
                 kind,
                 key_has_escapes,
                 value_has_escapes,
                 mark: Mark::Compared.into(),
-            });
-
-            if next == UNCLOSED {
+            };
+            if first == Cursor::<QUOTED>::QUOTE {
+                let (_, has_escapes) = cursor.string()?;
+                self.push(node(Kind::String, cursor.at(), has_escapes))?;
+            } else if first | 0x20 == b'{' {
+                cursor.advance(1)?;
+                let kind = if first == b'{' { Kind::Object } else { Kind::Array };
+                self.push(Node { next: UNCLOSED, ..node(kind, start + 1, false) })?;
                 if self.open.len() == MAX_DEPTH {
                     return None;
                 }
@@ -120,13 +86,22 @@ impl Tape {
                 if cursor.token() != inside.closer {
                     continue;
                 }
+            } else {
+                let (kind, length) = scalar(cursor.rest())?;
+                cursor.advance(length)?;
+                self.push(node(kind, start + length, false))?;
             }
+
             loop {
-                let token = cursor.token();
                 if inside.closer == 0 {
-                    return Some(Scanned { end: cursor.at, quoting: cursor.quoting });
+                    cursor.token();
+                    return Some(Scanned { end: cursor.at(), quoting: cursor.quoting() });
                 }
-                cursor.at += 1;
+                if cursor.take(b",") {
+                    break;
+                }
+                let token = cursor.token();
+                cursor.advance(1)?;
                 if token == b',' {
                     break;
                 }
@@ -137,71 +112,54 @@ impl Tape {
                 }
                 let next = self.nodes.len() as NodeId;
                 let container = self.nodes.get_mut(inside.id as usize)?;
-                (container.next, container.value.end) = (next, cursor.at as u32);
+                (container.next, container.value.end) = (next, cursor.at() as u32);
                 inside = self.open.pop()?;
             }
         }
+    }
+
+    /// Moves past a key and its colon. Returns the key, and whether it has escapes.
+    #[inline(always)]
+    fn scan_key<const QUOTED: bool>(
+        &self,
+        text: &[u8],
+        cursor: &mut Cursor<QUOTED>,
+        inside: &mut Container,
+    ) -> Option<(Span, bool)> {
+        if cursor.token() != Cursor::<QUOTED>::QUOTE {
+            return None;
+        }
+        let first_byte = byte_at(cursor.rest(), Cursor::<QUOTED>::QUOTE_BYTES);
+        let (key, has_escapes) = cursor.string()?;
+        if !cursor.take(b":") {
+            (cursor.token() == b':').then(|| cursor.advance(1))??;
+        }
+        let bit = 1 << (key.len().wrapping_mul(11).wrapping_add(first_byte.into()) % 64);
+        if has_escapes {
+            inside.searches_left = -1;
+        } else if inside.key_bits & bit != 0 {
+            inside.searches_left -= 1;
+            if inside.searches_left >= 0 && self.over(text).member(inside.id, key.of(text)).is_some() {
+                return None;
+            }
+        }
+        inside.key_bits |= bit;
+        Some((key, has_escapes))
+    }
+
+    #[inline(always)]
+    fn push(&mut self, node: Node) -> Option<()> {
+        if self.nodes.len() == self.nodes.capacity() {
+            self.grow()?;
+        }
+        self.nodes.push(node);
+        Some(())
     }
 
     #[cold]
     fn grow(&mut self) -> Option<()> {
         (self.nodes.len() < MAX_NODES)
             .then(|| self.nodes.try_reserve_exact(self.nodes.len().max(256)).ok())?
-    }
-}
-
-struct Cursor<'a, const QUOTED: bool> {
-    text: &'a [u8],
-    at: usize,
-    quoting: usize,
-}
-
-impl<const QUOTED: bool> Cursor<'_, QUOTED> {
-    /// The first byte of a quote.
-    const QUOTE: u8 = if QUOTED { b'\\' } else { b'"' };
-    const SPELLING: Spelling = if QUOTED { Spelling::Quoted } else { Spelling::Bare };
-
-    /// Moves past white space to the next byte, and returns it; 0 at the end or at a stray escape.
-    #[inline(always)]
-    fn token(&mut self) -> u8 {
-        let byte = byte_at(self.text, self.at);
-        let is_token =
-            if QUOTED && byte == b'\\' { byte_at(self.text, self.at + 1) == b'"' } else { byte > b' ' };
-        if is_token {
-            return byte;
-        }
-        let (length, quoting, byte) = Self::past_space(after(self.text, self.at));
-        self.at += length;
-        self.quoting += quoting;
-        byte
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn past_space(text: &[u8]) -> (usize, usize, u8) {
-        let length = Self::SPELLING.space_length(text);
-        let escapes = text.iter().take(length).filter(|&&byte| byte == b'\\').count();
-        let stray = QUOTED && byte_at(text, length) == b'\\' && byte_at(text, length + 1) != b'"';
-        (length, escapes, if stray { 0 } else { byte_at(text, length) })
-    }
-
-    /// Moves past the string whose opening quote is next. Returns its content, and whether that has escapes.
-    #[inline(always)]
-    fn string(&mut self) -> Option<(Span, bool)> {
-        let quote = if QUOTED { 2 } else { 1 };
-        let start = self.at + quote;
-        let mut end = start + plain_length(self.text.get(start..)?);
-        let rest = self.text.get(end..)?;
-        let mut has_escapes = false;
-        if !(if QUOTED { rest.first_chunk() == Some(b"\\\"") } else { rest.first() == Some(&b'"') }) {
-            let remainder = remainder::<QUOTED>(rest)?;
-            end += remainder.length;
-            has_escapes = remainder.has_escapes;
-            self.quoting += remainder.quoting;
-        }
-        self.at = end + quote;
-        self.quoting += if QUOTED { 2 } else { 0 };
-        Some((Span::new(start, end), has_escapes))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Finds the end of a string that holds escapes or more than ASCII, and validates it.
 
 use super::unescape::{escape, short_escape, unicode_escape};
-use crate::bytes::{after, head, plain_length};
+use crate::bytes::{after, head, past_plain};
 
 /// The part of a string from its first byte that is not plain.
 pub(super) struct Remainder {
@@ -32,7 +32,7 @@ pub(super) fn remainder<const QUOTED: bool>(text: &[u8]) -> Option<Remainder> {
             }
             _ => return None,
         };
-        found.length += plain_length(after(text, found.length));
+        found.length = text.len() - past_plain(after(text, found.length)).len();
     }
 }
 

@@ -1,6 +1,7 @@
 //! The callers with the most bytes, in bounded memory.
 
 use alloc::vec::Vec;
+use core::cell::Cell;
 
 use hashbrown::HashTable;
 
@@ -28,38 +29,54 @@ impl Entry {
 /// a new flood gets in, however heavy the old callers are.
 #[derive(Default)]
 pub(super) struct Callers {
-    entries: HashTable<Entry>,
+    entries: Vec<Entry>,
+    /// The place of each entry, by its hash.
+    places: HashTable<(u64, usize)>,
     floor: u64,
 }
 
 /// The table's own `clone` holds a panic that the check of the guests cannot tell from others.
 impl Clone for Callers {
     fn clone(&self) -> Self {
-        let mut entries = HashTable::new();
-        for entry in &self.entries {
-            entries.insert_unique(entry.caller.hash, entry.clone(), |entry| entry.caller.hash);
-        }
-        Self { entries, floor: self.floor }
+        let mut copy = Self { entries: self.entries.clone(), places: HashTable::new(), floor: self.floor };
+        copy.index_from(0);
+        copy
     }
 }
 
 impl Callers {
+    /// `place` is where the caller was found the last time.
     #[inline(always)]
-    pub fn add(&mut self, caller: &Caller, bytes: u64) {
-        match self.entries.find_mut(caller.hash, |entry| entry.caller.hash == caller.hash) {
+    pub fn add(&mut self, caller: &Caller, place: &Cell<usize>, bytes: u64) {
+        match self.entries.get_mut(place.get()).filter(|entry| entry.caller.hash == caller.hash) {
             Some(entry) => entry.tally.add(bytes),
-            None => self.admit(caller, bytes),
+            None => place.set(self.search_and_add(caller, bytes)),
         }
     }
 
     #[inline(never)]
-    fn admit(&mut self, caller: &Caller, bytes: u64) {
+    fn search_and_add(&mut self, caller: &Caller, bytes: u64) -> usize {
+        let known = self.places.find(caller.hash, |&(hash, _)| hash == caller.hash).map(|&(_, place)| place);
+        let place = known.unwrap_or_else(|| self.admit(caller));
+        self.entries.get_mut(place).into_iter().for_each(|entry| entry.tally.add(bytes));
+        place
+    }
+
+    fn admit(&mut self, caller: &Caller) -> usize {
         if self.entries.len() >= TRACKED {
             self.floor = self.median_score();
             self.entries.retain(|entry| entry.score() > self.floor);
+            self.places.clear();
         }
-        let entry = Entry { caller: caller.clone(), tally: Tally { events: 1, bytes }, handicap: self.floor };
-        self.entries.insert_unique(caller.hash, entry, |entry| entry.caller.hash);
+        self.entries.push(Entry { caller: caller.clone(), tally: Tally::default(), handicap: self.floor });
+        self.index_from(self.places.len());
+        self.entries.len() - 1
+    }
+
+    fn index_from(&mut self, first: usize) {
+        for (place, entry) in self.entries.iter().enumerate().skip(first) {
+            self.places.insert_unique(entry.caller.hash, (entry.caller.hash, place), |&(hash, _)| hash);
+        }
     }
 
     /// By bisection, because the standard sorts can panic.

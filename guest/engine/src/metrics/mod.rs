@@ -105,23 +105,23 @@ impl Counters {
     }
 
     #[inline(always)]
-    pub(crate) fn count_input(&mut self, reading: &Reading, rule: Option<usize>) {
+    pub(crate) fn count_input(&mut self, reading: &Reading, rule: Option<usize>, is_dropped: bool) {
         self.input.add(reading.size);
         if let Some(caller) = &reading.caller {
-            self.callers.add(caller, reading.size);
+            self.callers.add(caller, &reading.memo.caller, reading.size);
         }
         if let Some(tally) = rule.and_then(|place| self.rules.get_mut(place)) {
             tally.input.add(reading.size);
+            if is_dropped {
+                tally.dropped.add(reading.size);
+            }
         }
     }
 
-    #[inline(always)]
-    pub(crate) fn count_drop(&mut self, size: u64, rule: Option<usize>, is_dry_run: bool) {
+    /// Counts a drop that the dry run let out after all.
+    pub(crate) fn count_spared(&mut self, size: u64, rule: Option<usize>) {
         if let Some(tally) = rule.and_then(|place| self.rules.get_mut(place)) {
-            tally.dropped.add(size);
-            if is_dry_run {
-                tally.spared.add(size);
-            }
+            tally.spared.add(size);
         }
     }
 

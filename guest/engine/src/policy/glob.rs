@@ -27,11 +27,15 @@ impl Glob {
         Self { start: text.to_vec(), parts: Vec::new() }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn matches(&self, text: &[u8]) -> bool {
-        if self.parts.is_empty() { same(text, &self.start) } else { self.matches_with_stars(text) }
+        match self.parts.last() {
+            None => same(text, &self.start),
+            Some(end) => (end.is_empty() || end.last() == text.last()) && self.matches_with_stars(text),
+        }
     }
 
+    #[inline(never)]
     fn matches_with_stars(&self, text: &[u8]) -> bool {
         let Some((end, middle)) = self.parts.split_last() else { return false };
         let Some(end_at) = text.len().checked_sub(end.len()) else { return false };

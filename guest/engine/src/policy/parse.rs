@@ -109,6 +109,7 @@ impl Policy {
 
     fn rule_for_log_lines(&self) -> Rule {
         Rule {
+            tally: 0,
             label: Arc::new(Label { rule: LOG_LINES.into(), sample: Vec::new() }),
             matcher: Matcher::default(),
             action: RuleAction::FoldLogLines,

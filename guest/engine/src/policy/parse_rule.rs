@@ -120,6 +120,7 @@ pub(super) fn parse_rule(table: &Entry, number: usize, policy: &Policy) -> Resul
         },
         window: own_window.or((!is_sample).then_some(policy.window)),
         release_after_ms: policy.release_after_ms(own_window),
+        tally: 0,
         action,
     })
 }

@@ -88,11 +88,21 @@ pub(crate) fn walk<'s>(steps: &'s [Step], json: Json, mut reached: impl FnMut(No
                 current = children.nth(*index).map(|(child, _)| (child, rest))
             }
             (Step::Key(key), Kind::Object) => {
-                let matching = children.filter(|(_, node)| key.matches(&json.key(node)));
-                let mut found = matching.map(|(child, _)| (child, rest));
-                current = found.next();
-                if !key.is_literal() {
-                    branches.extend(found);
+                for (child, node) in children {
+                    let is_match = match node.key_has_escapes {
+                        true => key.matches(&json.key(node)),
+                        false => key.matches(node.key.of(json.text)),
+                    };
+                    if !is_match {
+                        continue;
+                    }
+                    match current {
+                        None => current = Some((child, rest)),
+                        Some(_) => branches.push((child, rest)),
+                    }
+                    if key.is_literal() {
+                        break;
+                    }
                 }
             }
             _ => {}

@@ -26,6 +26,8 @@ pub(crate) struct Rule {
     /// A sample has none unless it sets its own.
     pub window: Option<Micros>,
     pub release_after_ms: u64,
+    /// The place of its tally among the counters of the engine that has taken the policy.
+    pub tally: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -99,6 +101,12 @@ impl ExactField {
 }
 
 impl Rule {
+    /// Whether an event this long after the start of its key's window, or before it, is inside.
+    #[inline(always)]
+    pub fn is_in_window(&self, elapsed: Micros) -> bool {
+        self.window.is_none_or(|window| -window <= elapsed && elapsed < window)
+    }
+
     #[inline]
     pub fn applies_to(&self, event: &Event, json: Json, protections: Protections) -> bool {
         self.reach.includes(protections)

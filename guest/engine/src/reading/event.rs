@@ -4,7 +4,7 @@ use alloc::borrow::Cow;
 use alloc::vec::Vec;
 
 use super::query::{self, Parameter};
-use crate::bytes::{Span, head, parse_decimal, position, starts_with};
+use crate::bytes::{Span, head, is, parse_decimal, position, same, starts_with};
 use crate::json::{Json, Kind, Node, NodeId, ROOT};
 use crate::protection::Protections;
 
@@ -90,31 +90,39 @@ impl<'a> Event<'a> {
         let mut has_user = false;
         for (id, node) in json.children(ROOT) {
             match node.key.of(json.text) {
-                b"kind" => {
+                key if is(key, b"kind") => {
                     let kind = event.decisive_text(json, node);
                     event.require(matches!(&*kind, b"Event"));
                 }
-                b"level" => event.level = event.decisive_text(json, node),
-                b"auditID" => event.places.audit_id = event.ignored_text(json, id, node),
-                b"stage" => event.stage = event.text(json, node),
-                b"requestURI" => (event.uri, event.places.uri) = (event.decisive_text(json, node), Some(id)),
-                b"verb" => event.verb = event.text(json, node),
-                b"user" => (event.user, has_user) = (event.read_user(json, id, node, true), true),
-                b"impersonatedUser" => event.impersonated = Some(event.read_user(json, id, node, false)),
-                b"sourceIPs" => event.read_source_ips(json, id, node),
-                b"userAgent" => event.user_agent = event.decisive_text(json, node),
-                b"objectRef" => event.read_object(json, id, node),
-                b"responseStatus" => event.read_status(json, id, node),
-                b"requestObject" => event.places.request = Some(id),
-                b"responseObject" => event.places.response = Some(id),
-                b"requestReceivedTimestamp" => _ = event.ignored_text(json, id, node),
-                b"stageTimestamp" => event.places.stage_time = event.ignored_text(json, id, node),
-                b"annotations" => event.read_annotations(json, id, node),
-                b"folded" => event.is_already_folded = true,
+                key if is(key, b"level") => event.level = event.decisive_text(json, node),
+                key if is(key, b"auditID") => event.places.audit_id = event.ignored_text(json, id, node),
+                key if is(key, b"stage") => event.stage = event.text(json, node),
+                key if is(key, b"requestURI") => {
+                    (event.uri, event.places.uri) = (event.decisive_text(json, node), Some(id))
+                }
+                key if is(key, b"verb") => event.verb = event.text(json, node),
+                key if is(key, b"user") => {
+                    (event.user, has_user) = (event.read_user(json, id, node, true), true)
+                }
+                key if is(key, b"impersonatedUser") => {
+                    event.impersonated = Some(event.read_user(json, id, node, false))
+                }
+                key if is(key, b"sourceIPs") => event.read_source_ips(json, id, node),
+                key if is(key, b"userAgent") => event.user_agent = event.decisive_text(json, node),
+                key if is(key, b"objectRef") => event.read_object(json, id, node),
+                key if is(key, b"responseStatus") => event.read_status(json, id, node),
+                key if is(key, b"requestObject") => event.places.request = Some(id),
+                key if is(key, b"responseObject") => event.places.response = Some(id),
+                key if is(key, b"requestReceivedTimestamp") => _ = event.ignored_text(json, id, node),
+                key if is(key, b"stageTimestamp") => {
+                    event.places.stage_time = event.ignored_text(json, id, node)
+                }
+                key if is(key, b"annotations") => event.read_annotations(json, id, node),
+                key if is(key, b"folded") => event.is_already_folded = true,
                 _ => {}
             }
         }
-        let has_stage = STAGES.iter().any(|stage| crate::bytes::same(stage.as_bytes(), &event.stage));
+        let has_stage = STAGES.iter().any(|stage| same(stage.as_bytes(), &event.stage));
         event.require(has_user && has_stage && !event.verb.is_empty() && !event.places.audit_id.is_empty());
         event.path_length = position(&event.uri, b'?').unwrap_or(event.uri.len());
         event.is_read = matches!(&*event.verb, b"get" | b"list" | b"watch" | b"head");
@@ -148,8 +156,8 @@ impl<'a> Event<'a> {
         let mut name = Text::default();
         for (id, node) in json.children(id) {
             match node.key.of(json.text) {
-                b"username" => name = self.text(json, node),
-                b"groups" if is_caller => {
+                key if is(key, b"username") => name = self.text(json, node),
+                key if is_caller && is(key, b"groups") => {
                     self.require(node.kind == Kind::Array);
                     self.places.decisive.push(node.value);
                     self.groups = Some(id);
@@ -172,11 +180,11 @@ impl<'a> Event<'a> {
         let mut object = ObjectRef::default();
         for (_, node) in json.children(id) {
             match node.key.of(json.text) {
-                b"apiGroup" => object.group = self.text(json, node),
-                b"resource" => object.resource = self.text(json, node),
-                b"subresource" => object.subresource = self.text(json, node),
-                b"namespace" => object.namespace = self.decisive_text(json, node),
-                b"name" => object.name = self.decisive_text(json, node),
+                key if is(key, b"apiGroup") => object.group = self.text(json, node),
+                key if is(key, b"resource") => object.resource = self.text(json, node),
+                key if is(key, b"subresource") => object.subresource = self.text(json, node),
+                key if is(key, b"namespace") => object.namespace = self.decisive_text(json, node),
+                key if is(key, b"name") => object.name = self.decisive_text(json, node),
                 _ => {}
             }
         }

@@ -11,6 +11,7 @@ mod query;
 mod reader;
 
 use alloc::vec::Vec;
+use core::cell::Cell;
 
 pub(crate) use event::{Event, ObjectRef, STAGES};
 pub use reader::Inspection;
@@ -19,11 +20,12 @@ pub(crate) use reader::Reader;
 use crate::bytes::Span;
 use crate::digest::Digest;
 use crate::json::Spelling;
+use crate::state::Slot;
 use crate::timestamp::Micros;
 use crate::verdict::Reason;
 
 /// Equal for two inputs that differ only in their holes, which is what lets a template stand in for reading.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub(crate) struct Reading {
     /// The bytes that the line is billed for.
     pub size: u64,
@@ -32,6 +34,17 @@ pub(crate) struct Reading {
     pub written: Option<u64>,
     pub rule: Option<usize>,
     pub class: Class,
+    pub memo: Memo,
+}
+
+/// What one use of a reading leaves for the next, which spares a template's repeats their searches.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Memo {
+    /// Where the key and the caller were last found. Either may have moved since.
+    pub key: Cell<Slot>,
+    pub caller: Cell<usize>,
+    /// What the line is billed for without its bodies.
+    pub bodiless_size: Cell<Option<u64>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -40,10 +53,15 @@ pub(crate) struct Caller {
     pub name: Vec<u8>,
 }
 
+/// Its tag is a byte of its own, which the interpreter reads in one step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
 pub(crate) enum Class {
     Passes(Reason),
+    /// An event, or a log line that is JSON.
     Foldable(Foldable),
+    /// A line of text, which a stack trace may follow.
+    LogLine(Foldable),
     /// A log line with no time of its own, which belongs to the one before it.
     Continuation(Layout),
 }
@@ -83,6 +101,7 @@ impl Layout {
 
 impl Reading {
     pub fn passing(reason: Reason, size: usize) -> Self {
-        Self { size: size as u64, caller: None, written: None, rule: None, class: Class::Passes(reason) }
+        let class = Class::Passes(reason);
+        Self { size: size as u64, caller: None, written: None, rule: None, class, memo: Memo::default() }
     }
 }

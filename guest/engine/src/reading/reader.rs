@@ -153,10 +153,10 @@ impl Reader {
                 push_separated(compared, head(text, place.start()));
                 push_separated(compared, after(text, place.end()));
                 let time = Time::Known(frame.prefix.map_or(time, |prefix| prefix.time));
-                Class::Foldable(Foldable { digest: digest(compared, tag, rule, self.seed), time, layout })
+                Class::LogLine(Foldable { digest: digest(compared, tag, rule, self.seed), time, layout })
             }
         };
-        let rule = matches!(class, Class::Foldable(_)).then_some(rule);
+        let rule = matches!(class, Class::LogLine(_)).then_some(rule);
         Reading { rule, class, ..Reading::passing(Reason::NoRule, size) }
     }
 

@@ -3,6 +3,7 @@
 use alloc::collections::BinaryHeap;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+use core::cell::Cell;
 use core::cmp::Reverse;
 
 use hashbrown::HashTable;
@@ -123,7 +124,16 @@ impl Keys {
         Some(key)
     }
 
-    #[inline]
+    /// `find`, which first tries the slot that it found the last time.
+    #[inline(always)]
+    pub fn find_again(&self, digest: Digest, last: &Cell<Slot>) -> Option<Slot> {
+        if self.get(last.get()).is_none_or(|key| key.digest != digest) {
+            last.set(self.find(digest)?);
+        }
+        Some(last.get())
+    }
+
+    #[inline(never)]
     pub fn find(&self, digest: Digest) -> Option<Slot> {
         let is_it = |&(hash, slot): &(u64, Slot)| {
             hash == digest.0 && self.get(slot).is_some_and(|key| key.digest == digest)
@@ -156,6 +166,7 @@ impl Keys {
     }
 
     /// Notes that `object` was written, by the key in `slot` if it is one that must know.
+    #[inline(never)]
     pub fn note_write(&mut self, object: u64, slot: Option<Slot>) {
         if let Some(previous) =
             take(&mut self.by_last_write, object, |_| true).and_then(|slot| self.get_mut(slot))
@@ -168,13 +179,17 @@ impl Keys {
         }
     }
 
-    /// Whether the key in `slot` goes on with a settled cycle on `object`. It learns this step if not.
-    pub fn continues_cycle(&mut self, object: u64, slot: Slot) -> bool {
+    /// Makes the key in `slot` the last writer of `object` if it goes on with a settled cycle. Otherwise it
+    /// learns this step.
+    #[inline(never)]
+    pub fn follow_cycle(&mut self, object: u64, slot: Slot) {
         let last = self.by_last_write.find(object, |&(other, _)| other == object);
         let previous = last
             .and_then(|&(_, slot)| self.get(slot))
             .map(|key| (key.digest, key.cycle.round, key.cycle.is_settled));
-        self.get_mut(slot).is_some_and(|key| key.cycle.follow(previous))
+        if self.get_mut(slot).is_some_and(|key| key.cycle.follow(previous)) {
+            self.note_write(object, Some(slot));
+        }
     }
 
     /// Makes sure that the key's count is looked at when it could be idle.

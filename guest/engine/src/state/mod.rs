@@ -1,5 +1,6 @@
 //! What the engine remembers between inputs: keys, and the counts of what it dropped.
 
+mod carrier;
 mod count;
 mod cycle;
 mod keys;
@@ -11,7 +12,8 @@ mod traces;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-pub(crate) use count::{Carrier, Count, Label, Splice, Totals};
+pub(crate) use carrier::{Carrier, Splice};
+pub(crate) use count::{Count, Label, Totals};
 pub(crate) use keys::{KEY_BYTES, Key, Keys, Slot};
 pub(crate) use ledger::Ledger;
 pub use ledger::Tags;
@@ -28,6 +30,7 @@ pub(crate) struct Tag {
 }
 
 impl Tag {
+    #[inline(never)]
     pub fn new(name: &[u8], seed: Seed) -> Self {
         Self { name: Arc::new(name.to_vec()), hash: seed.hash(name) }
     }
