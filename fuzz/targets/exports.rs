@@ -17,6 +17,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let read = log.for_each(|line| {
         assert!(!line.bytes.contains(&b'\n'));
         event::Event::parse(line.bytes).map(|event| (event.time(), event.object(), event.is_dry_run()));
+        let logged = event::LogLine::parse(line.bytes);
+        _ = (logged.count(), logged.time(), event::without_numbers(&logged.message));
         lines += 1;
         Ok(())
     });

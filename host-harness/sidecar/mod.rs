@@ -1,10 +1,12 @@
 //! The HTTP sidecar: takes batches of lines, folds them, and forwards the records.
 //!
 //! Requests are read side by side on the main thread (`server`, `routes`, `inbox`). One other thread (`worker`)
-//! owns the component and takes the batches one at a time (`batch`, `relay`, `journal`, `destination`).
+//! owns the component and takes the batches one at a time (`batch`, `document`, `relay`, `journal`,
+//! `destination`).
 
 mod batch;
 mod destination;
+mod document;
 mod inbox;
 mod journal;
 mod log;
