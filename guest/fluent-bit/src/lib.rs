@@ -5,6 +5,7 @@
 mod buffers;
 mod clock;
 mod filter;
+mod metrics_file;
 mod startup;
 mod store;
 mod tick;

@@ -1,14 +1,13 @@
-//! The state folder: the journal of the counts, and the metrics.
+//! Keeps the journal of the counts in the state folder, and the engine from dropping while it cannot.
 
 use auditfold_engine::{Engine, Fault, JournalReader};
 
+use crate::metrics_file::MetricsFile;
 use crate::wasi::{Errno, File, Folder, say};
 
 const JOURNAL: &str = "journal";
 const NEW_JOURNAL: &str = "journal.tmp";
 const DAMAGED: [&str; 3] = ["journal.damaged.1", "journal.damaged.2", "journal.damaged.3"];
-const METRICS: &str = "metrics.prom";
-const NEW_METRICS: &str = "metrics.tmp";
 const PROBE: &str = "probe.tmp";
 
 /// The journal is written anew when it has grown to twice its size and this much more.
@@ -21,9 +20,6 @@ const RETRY_MS: u64 = 2000;
 
 /// A fault that comes back within this time is not reported again.
 const QUIET_MS: u64 = 600_000;
-
-/// Unchanged metrics are still written this often, so that their age shows that the filter runs.
-const METRICS_REFRESH_MS: u64 = 15_000;
 
 struct Journal {
     file: File,
@@ -42,8 +38,7 @@ pub struct Store {
     retry_at_ms: u64,
     quiet_until_ms: u64,
     has_said_stalled: bool,
-    /// What the metrics last showed, and when.
-    published: Option<([u64; 4], u64)>,
+    metrics: MetricsFile,
 }
 
 /// Why the state cannot be used.
@@ -65,7 +60,7 @@ impl Store {
             retry_at_ms: 0,
             quiet_until_ms: 0,
             has_said_stalled: false,
-            published: None,
+            metrics: MetricsFile::default(),
         }
     }
 
@@ -105,7 +100,7 @@ impl Store {
         {
             _ = self.folder.remove(JOURNAL);
         }
-        self.publish_metrics(engine, now_ms);
+        self.metrics.publish(self.folder, engine, now_ms);
     }
 
     #[cold]
@@ -200,23 +195,6 @@ impl Store {
             }
             file.write_all(&piece)?;
             bytes += piece.len() as u64;
-        }
-    }
-
-    fn publish_metrics(&mut self, engine: &Engine, now_ms: u64) {
-        let (counters, gauges) = (engine.counters(), engine.gauges());
-        let state = [counters.input.events, counters.projected.events, gauges.keys, gauges.is_folding.into()];
-        if self.published.is_some_and(|(shown, at_ms)| shown == state && now_ms < at_ms + METRICS_REFRESH_MS)
-        {
-            return;
-        }
-        let mut text = Vec::with_capacity(16 * 1024);
-        engine.push_metrics(&mut text);
-        let written = self.folder.create(NEW_METRICS).and_then(|file| file.write_all(&text));
-        // A failure here loses nothing, and the journal meets and reports the same fault.
-        match written.and_then(|()| self.folder.rename(NEW_METRICS, METRICS)) {
-            Ok(()) => self.published = Some((state, now_ms)),
-            Err(_) => _ = self.folder.remove(NEW_METRICS),
         }
     }
 }

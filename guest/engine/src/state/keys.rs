@@ -8,83 +8,13 @@ use core::cmp::Reverse;
 
 use hashbrown::HashTable;
 
-use super::Count;
-use super::cycle::CycleState;
-use super::rhythm::Rhythm;
+use super::{Count, Key};
 use crate::digest::Digest;
-use crate::timestamp::Micros;
 
 /// What a key takes, with its share of the tables and of what it points at.
 pub(crate) const KEY_BYTES: usize = 288;
 
-/// A key survives this many rounds of eviction after its repeats stop.
-const MAX_HEAT: u8 = 3;
-
 pub(crate) type Slot = u32;
-
-/// One kind of event.
-#[derive(Clone, Debug)]
-pub(crate) struct Key {
-    pub digest: Digest,
-    /// The event time of its last record.
-    pub window_start: Micros,
-    /// The time of its last event, if that was far from the window. A second one near it moves the window.
-    pub stray: Option<Micros>,
-    /// The `auditID` of its last record with bodies, and that record's time.
-    pub bodies: Vec<u8>,
-    pub bodies_at: Micros,
-    pub count: Option<Arc<Count>>,
-    /// Whether a stack trace followed its last line.
-    pub has_trace: bool,
-    pub rhythm: Rhythm,
-    cycle: CycleState,
-    /// The object whose last successful write had this key.
-    last_write_of: Option<u64>,
-    seen_ms: u64,
-    release_after_ms: u64,
-    /// When its entry in the timers fires, if it has one.
-    timer_ms: Option<u64>,
-    heat: u8,
-    /// The batch in which its former state was last saved.
-    saved_in: u64,
-}
-
-impl Key {
-    pub fn new(digest: Digest, time: Micros, now_ms: u64, release_after_ms: u64) -> Self {
-        Self {
-            digest,
-            window_start: time,
-            stray: None,
-            bodies: Vec::new(),
-            bodies_at: time,
-            count: None,
-            has_trace: false,
-            rhythm: Rhythm::starting_at(time),
-            cycle: CycleState::default(),
-            last_write_of: None,
-            seen_ms: now_ms,
-            release_after_ms,
-            timer_ms: None,
-            heat: 0,
-            saved_in: 0,
-        }
-    }
-
-    #[inline(always)]
-    pub fn note_repeat(&mut self, now_ms: u64) {
-        self.seen_ms = now_ms;
-        self.heat = MAX_HEAT.min(self.heat + 1);
-    }
-
-    #[inline(always)]
-    pub fn wrote_last(&self, object: u64) -> bool {
-        self.last_write_of == Some(object)
-    }
-
-    fn idle_at_ms(&self) -> u64 {
-        self.seen_ms.saturating_add(self.release_after_ms)
-    }
-}
 
 #[derive(Default)]
 pub(crate) struct Keys {

@@ -3,6 +3,7 @@
 mod carrier;
 mod count;
 mod cycle;
+mod key;
 mod keys;
 mod ledger;
 mod packing;
@@ -14,7 +15,8 @@ use alloc::vec::Vec;
 
 pub(crate) use carrier::{Carrier, Splice};
 pub(crate) use count::{Count, Label, Totals};
-pub(crate) use keys::{KEY_BYTES, Key, Keys, Slot};
+pub(crate) use key::Key;
+pub(crate) use keys::{KEY_BYTES, Keys, Slot};
 pub(crate) use ledger::Ledger;
 pub use ledger::Tags;
 pub(crate) use packing::{Packed, Packer};
