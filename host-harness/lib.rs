@@ -11,9 +11,12 @@ pub mod filter;
 pub mod policy_file;
 
 mod accounting;
+mod amount;
 mod event;
 mod explanation;
+mod fields;
 mod input;
+mod replay;
 mod report;
 mod sidecar;
 mod stream;

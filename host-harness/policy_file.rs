@@ -38,6 +38,16 @@ impl PolicyFile {
         Self { name: "policy".into(), text: text.into() }
     }
 
+    /// The policy with its `dry_run` line blanked.
+    pub fn without_dry_run(&self) -> Self {
+        let is_setting = |line: &str| {
+            let key = line.split('=').next().unwrap_or("");
+            key.trim_matches([' ', '\t', '"', '\'', '\u{feff}']) == "dry_run"
+        };
+        let lines = self.text.split_inclusive('\n').map(|line| if is_setting(line) { "\n" } else { line });
+        Self { name: self.name.clone(), text: lines.collect() }
+    }
+
     /// `file:line:column: message`.
     pub fn locate(&self, remark: &Remark) -> String {
         format!("{}:{}:{}: {}", self.name, remark.line, remark.column, remark.message)

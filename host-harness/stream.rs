@@ -19,9 +19,6 @@ const READ_BYTES: usize = 256 * 1024;
 /// No policy reads a longer line, so it passes as it arrives, without being held.
 const MAX_LINE_BYTES: usize = 16 << 20;
 
-/// Of such a line, the engine is shown this much.
-const HEAD_BYTES: usize = 16 * 1024;
-
 /// How often idle counts and signals are looked at.
 const TICK: Duration = Duration::from_millis(100);
 
@@ -67,7 +64,7 @@ impl Stream {
             let now = started.elapsed();
             if now >= next_tick && self.oversized.is_none() {
                 next_tick = now + TICK;
-                self.release(|component| component.advance(now.as_millis() as u64))?;
+                self.release_idle(now)?;
             }
             if is_readable && !self.read_once(&mut input)? {
                 return Ok(());
@@ -105,7 +102,7 @@ impl Stream {
             self.filled -= done;
         }
         if self.filled > MAX_LINE_BYTES {
-            self.oversized = Some((self.buffer[..HEAD_BYTES].to_vec(), self.filled as u64));
+            self.oversized = Some((self.buffer[..Component::HEAD_BYTES].to_vec(), self.filled as u64));
             write(&self.output, &self.buffer[..std::mem::take(&mut self.filled)])?;
         }
         Ok(true)
@@ -124,9 +121,9 @@ impl Stream {
         write(&self.output, &self.buffer[..passed]).map(|()| passed)
     }
 
-    fn release(&mut self, mut poll: impl FnMut(&mut Component) -> Result<Vec<u8>>) -> Result<()> {
+    fn release_idle(&mut self, now: Duration) -> Result<()> {
         loop {
-            match poll(&mut self.component)? {
+            match self.component.advance(now.as_millis() as u64)? {
                 records if records.is_empty() => return Ok(()),
                 records => write(&self.output, &records)?,
             }
@@ -145,7 +142,7 @@ impl Stream {
             last.pop();
         }
         write(&self.output, &last)?;
-        self.release(|component| Ok(component.drain()?.records))
+        self.component.drain_all(|trace| write(&self.output, &trace.records))
     }
 }
 

@@ -57,13 +57,13 @@ struct PathHistory {
 impl Changes {
     /// `rule` is the one that folds such events, if any does and it is held to every field.
     pub fn add(&mut self, event: &Event, place: Place, fate: Fate, rule: Option<&str>) {
-        if !event.is_write() || !event.succeeded() || event.is_dry_run() || event.object_ref.name.is_empty() {
+        if !event.has_written() || event.object_ref.name.is_empty() {
             return;
         }
         let reference = &event.object_ref;
         let object =
             digest([&*reference.api_group, &reference.resource, &reference.namespace, &reference.name]);
-        let address = event.source_ips.last().map_or("", |address| address);
+        let address = event.address();
         let writer =
             digest([&*event.user.username, address, &event.user_agent, &event.verb, &reference.subresource]);
         let holder = (reference.resource == "leases").then(|| self.holders.insert(object, writer)).flatten();

@@ -58,8 +58,7 @@ impl Group {
             path.into(),
             event.code().map(|code| code.to_string()).unwrap_or_default(),
             event.stage.to_string(),
-            // Clients choose every address but the last.
-            event.source_ips.last().map(ToString::to_string).unwrap_or_default(),
+            event.address().into(),
             event.user_agent.to_string(),
             event.impersonated_user.as_ref().map(|user| user.username.to_string()).unwrap_or_default(),
             String::new(),

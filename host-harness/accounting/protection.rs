@@ -133,7 +133,7 @@ fn is_health_probe(event: &Event) -> bool {
 /// RKE2 and k3s servers hold their own locks under the administrator's name.
 fn is_server_lock(event: &Event) -> bool {
     let reference = &event.object_ref;
-    let address = event.source_ips.last().and_then(|address| address.parse::<IpAddr>().ok());
+    let address = event.address().parse::<IpAddr>().ok();
     event.user.username == "system:admin"
         && address.is_some_and(|address| address.to_canonical().is_loopback())
         && matches!(&*event.verb, "get" | "update")

@@ -1,4 +1,4 @@
-//! `auditfold replay`: runs a log through the filter, and reports on both.
+//! `auditfold replay`: reports on a log, and on what a policy makes of it.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -7,10 +7,10 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use crate::event::Event;
-use crate::filter::{Action, Component, Counters, FluentBitModule};
-use crate::input::{Batch, Log, help};
+use crate::input::{Log, help};
 use crate::policy_file::PolicyFile;
-use crate::report::{Destination, Outflow, Prices, Report, Screen, Setting, Traffic};
+use crate::replay::{Host, Replay};
+use crate::report::{Destination, Prices, Report, Screen, Setting, Traffic};
 
 const SAMPLE: &[u8] = include_bytes!("../../recordings/steady.jsonl.zst");
 
@@ -44,14 +44,6 @@ pub struct Args {
     host: Host,
     #[command(flatten)]
     prices: Prices,
-}
-
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Host {
-    /// The component, as in `run` and `serve`
-    Component,
-    /// The Fluent Bit module, through Fluent Bit's ABI
-    FluentBit,
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -134,71 +126,4 @@ fn print(report: &Report, args: &Args) -> Result<()> {
     let text = if args.json { report.to_json()? } else { report.to_text(screen) };
     let stream: &mut dyn Write = if is_displaced { &mut io::stderr() } else { &mut io::stdout() };
     Ok(stream.write_all(text.as_bytes())?)
-}
-
-struct Replay {
-    component: Component,
-    /// It gives no verdicts, so when it supplies the records the component still runs beside it.
-    module: Option<FluentBitModule>,
-    is_dry_run: bool,
-    traffic: Traffic,
-    outflow: Outflow,
-    out: Option<Destination>,
-}
-
-impl Replay {
-    fn new(policy: &PolicyFile, host: Host) -> Result<Self> {
-        let mut component = Component::new(policy)?;
-        Ok(Self {
-            is_dry_run: component.counters()?.dry_run,
-            component,
-            module: (host == Host::FluentBit).then(|| FluentBitModule::new(policy)).transpose()?,
-            traffic: Traffic::default(),
-            outflow: Outflow::default(),
-            out: None,
-        })
-    }
-
-    fn handle(&mut self, batch: &Batch) -> Result<()> {
-        let trace = self.component.handle_traced(batch.bytes())?;
-        for (line, verdict) in batch.lines().zip(&trace.verdicts) {
-            let event = Event::parse(line.bytes);
-            self.traffic.add(line.bytes, event.as_ref(), verdict.action != Action::Passed);
-            self.outflow.add_verdict(line, event.as_ref(), verdict);
-            if self.is_dry_run && verdict.action != Action::Dropped {
-                self.outflow.attribute(line.bytes);
-            }
-        }
-        let records =
-            self.module.as_mut().map_or(Ok(trace.records), |module| module.handle(batch.bytes()))?;
-        self.emit(&records)
-    }
-
-    fn finish(&mut self) -> Result<Counters> {
-        loop {
-            let records = self.component.drain()?.records;
-            if records.is_empty() {
-                break;
-            } else if self.module.is_none() {
-                self.emit(&records)?;
-            }
-        }
-        if let Some(records) = self.module.as_mut().map(FluentBitModule::drain).transpose()? {
-            self.emit(&records)?;
-        }
-        self.out.take().map(Destination::finish).transpose()?;
-        self.component.counters()
-    }
-
-    fn emit(&mut self, records: &[u8]) -> Result<()> {
-        let mut start = 0;
-        for end in memchr::memchr_iter(b'\n', records) {
-            self.outflow.count(&records[start..end]);
-            if !self.is_dry_run {
-                self.outflow.attribute(&records[start..end]);
-            }
-            start = end + 1;
-        }
-        self.out.as_mut().map_or(Ok(()), |out| out.write(records))
-    }
 }

@@ -16,6 +16,8 @@ pub type Time = i64;
 
 pub const SECOND: Time = 1_000_000;
 
+pub const ALL_NODES: &str = "system:node:*";
+
 pub fn parse_time(text: &str) -> Option<Time> {
     text.parse::<jiff::Timestamp>().ok().map(|time| time.as_microsecond())
 }
@@ -102,6 +104,16 @@ impl<'a> Event<'a> {
         parse_time(&self.stage_timestamp)
     }
 
+    /// The last of the source addresses, the only one that a client cannot set.
+    pub fn address(&self) -> &str {
+        self.source_ips.last().map_or("", |address| address)
+    }
+
+    /// The user, or `ALL_NODES` for a kubelet: each has a name of its own, and they all run the same code.
+    pub fn actor(&self) -> &str {
+        if self.user.username.starts_with("system:node:") { ALL_NODES } else { &self.user.username }
+    }
+
     /// The URI without its query.
     pub fn path(&self) -> &str {
         self.request_uri.split_once('?').map_or(&self.request_uri, |(path, _)| path)
@@ -142,6 +154,10 @@ impl<'a> Event<'a> {
 
     pub fn succeeded(&self) -> bool {
         self.code().is_some_and(|code| (200..300).contains(&code))
+    }
+
+    pub fn has_written(&self) -> bool {
+        self.is_write() && self.succeeded() && !self.is_dry_run()
     }
 }
 

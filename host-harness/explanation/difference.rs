@@ -3,7 +3,7 @@
 use ahash::HashMap;
 use serde_json::Value;
 
-use crate::suggestion::fields::{fields, hash};
+use crate::fields::{fields, hash};
 
 pub struct Difference {
     /// As a rule's `ignore` takes it.

@@ -2,8 +2,9 @@
 
 use serde_json::Value;
 
+use super::Explanation;
+use super::case::{Case, Sighting};
 use super::difference::{Difference, differences};
-use super::{Case, Explanation, Sighting};
 use crate::event::{Event, printable};
 use crate::filter::{Action, Verdict};
 

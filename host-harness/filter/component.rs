@@ -27,6 +27,9 @@ pub struct Component {
 }
 
 impl Component {
+    /// How much of a line's start `handle_oversized` reads.
+    pub const HEAD_BYTES: usize = 16 * 1024;
+
     /// An instance that keeps its counts in memory.
     pub fn new(policy: &PolicyFile) -> Result<Self> {
         let mut component = Self::instantiate(false)?;
@@ -82,6 +85,16 @@ impl Component {
 
     pub fn drain(&mut self) -> Result<Trace> {
         Ok(self.guest.call_drain(&mut self.store)?)
+    }
+
+    /// Releases every pending count, and gives `take` the records in pieces.
+    pub fn drain_all(&mut self, mut take: impl FnMut(Trace) -> Result<()>) -> Result<()> {
+        loop {
+            match self.drain()? {
+                trace if trace.records.is_empty() => return Ok(()),
+                trace => take(trace)?,
+            }
+        }
     }
 
     pub fn inspect(&mut self, line: &[u8]) -> Result<Option<Inspection>> {

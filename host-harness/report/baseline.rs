@@ -8,8 +8,9 @@ use serde::Serialize;
 use super::findings::Finding;
 use super::prices::{Part, Scale, rounded};
 use super::timeline::Period;
-use super::traffic::{Amount, MOST_ROWS, Traffic};
+use super::traffic::{MOST_ROWS, Traffic};
 use super::words::request;
+use crate::amount::Amount;
 
 const GROWN: f64 = 2.0;
 /// Any two logs differ in small things. An increase matters from this share of the events or the bytes.

@@ -84,7 +84,7 @@ impl<const N: usize, V: Weighed> Bounded<N, V> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::report::traffic::Amount;
+    use crate::amount::Amount;
 
     #[test]
     fn a_heavy_key_stays_exact_among_any_number_of_light_ones() {

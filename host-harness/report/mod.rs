@@ -31,8 +31,9 @@ use findings::Finding;
 use outflow::{Passing, Reason, Remaining, Rule, Unreadable};
 use prices::{Cost, Scale};
 use timeline::{Column, Period};
-use traffic::{Amount, Tables};
+use traffic::Tables;
 
+use crate::amount::Amount;
 use crate::event::is_unprintable;
 use crate::filter::Counters;
 use crate::input::Log;

@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use super::traffic::{Amount, Traffic};
+use super::traffic::Traffic;
+use crate::amount::Amount;
 
 const GB: f64 = 1e9;
 const MONTH_SECONDS: f64 = 30.0 * 24.0 * 3600.0;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::prices::rounded;
-use super::traffic::Amount;
+use crate::amount::Amount;
 use crate::event::{SECOND, Time};
 
 const MOST_BUCKETS: usize = 8192;

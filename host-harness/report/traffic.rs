@@ -6,29 +6,12 @@ use super::bounded::{Bounded, Weighed};
 use super::findings::{Behaviour, Finding, Observation};
 use super::prices::{Part, Scale};
 use super::timeline::{Span, Timeline};
+use crate::amount::Amount;
 use crate::event::{Event, Folded, LogLine, Time, parse_time, without_numbers};
 
 pub const MOST_CALLERS: usize = 10_000;
 pub const MOST_ROWS: usize = 100;
 const MESSAGE_BYTES: usize = 512;
-
-#[derive(Clone, Copy, Default, PartialEq, Serialize)]
-pub struct Amount {
-    pub events: u64,
-    pub bytes: u64,
-}
-
-impl Amount {
-    pub fn of_line(line: &[u8]) -> Self {
-        Self { events: 1, bytes: line.len() as u64 }
-    }
-
-    /// A count in a log can be any number, so sums saturate.
-    pub fn add(&mut self, other: Self) {
-        self.events = self.events.saturating_add(other.events);
-        self.bytes = self.bytes.saturating_add(other.bytes);
-    }
-}
 
 impl Weighed for Amount {
     fn weight(&self) -> u64 {

@@ -6,8 +6,8 @@ use super::Report;
 use super::baseline::Trend;
 use super::findings::{Finding, Severity};
 use super::tables::{self, Table};
-use super::traffic::Amount;
 use super::words::{caller, count, counted, dollars, duration, list, moment, percent, percent_of, size};
+use crate::amount::Amount;
 use crate::event::printable;
 
 pub struct View {

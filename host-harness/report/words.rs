@@ -1,9 +1,7 @@
 //! Writes numbers and names for people.
 
 pub fn count(number: u64) -> String {
-    let digits = number.to_string();
-    let groups = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy);
-    groups.collect::<Vec<_>>().join(",")
+    indicatif::HumanCount(number).to_string()
 }
 
 /// `1 lock`, `2 locks`.

@@ -38,7 +38,7 @@ impl Base {
 
     /// The policy with more rules, and never as a dry run, in which nothing could be measured.
     pub fn for_replay(&self, rules: &str) -> PolicyFile {
-        PolicyFile { name: "the suggested policy".into(), text: without_dry_run(&self.text) + rules }
+        PolicyFile { name: "the suggested policy".into(), text: self.text.clone() + rules }.without_dry_run()
     }
 
     /// Nothing if the policy lists presets of its own: then its author has chosen.
@@ -70,13 +70,4 @@ impl Base {
         }
         name
     }
-}
-
-/// The text of a policy with its `dry_run` line blanked.
-pub fn without_dry_run(policy: &str) -> String {
-    let is_setting = |line: &str| {
-        let key = line.split('=').next().unwrap_or("");
-        key.trim_matches([' ', '\t', '"', '\'', '\u{feff}']) == "dry_run"
-    };
-    policy.split_inclusive('\n').map(|line| if is_setting(line) { "\n" } else { line }).collect()
 }

@@ -4,7 +4,8 @@ use super::draft::Draft;
 use super::rule::Writes;
 use super::stream::{Outcome, Stream};
 use super::survey::MIN_EVENTS;
-use super::trial::{Measure, Volume};
+use super::trial::Measure;
+use crate::amount::Amount;
 
 /// A rule that already folds its stream this much is not widened.
 const GOOD_RATIO: u64 = 12;
@@ -14,13 +15,13 @@ const GOOD_RATIO: u64 = 12;
 pub struct Proposal {
     pub draft: Draft,
     /// What the starting policy lets out of the stream, and what comes out with the rule.
-    pub before: Volume,
-    pub after: Volume,
+    pub before: Amount,
+    pub after: Amount,
     loses_a_change: bool,
 }
 
 impl Proposal {
-    pub fn new(mut draft: Draft, before: Volume, measure: &Measure) -> Self {
+    pub fn new(mut draft: Draft, before: Amount, measure: &Measure) -> Self {
         if let Some(id) = &measure.lost {
             draft.doubts.push(format!("it folds a rare change in this log: the event with the auditID {id}"));
         }
@@ -40,7 +41,7 @@ impl Proposal {
     }
 
     /// Whether it takes a third or more off `other`, and more than a handful of records.
-    fn beats(&self, other: Volume) -> bool {
+    fn beats(&self, other: Amount) -> bool {
         self.after.bytes * 3 <= other.bytes * 2 && self.after.events + MIN_EVENTS / 2 <= other.events
     }
 
@@ -69,7 +70,7 @@ pub fn choose_window(usual: Proposal, longer: Proposal) -> Option<Proposal> {
 }
 
 /// Drops the rules that would take less than a five-hundredth off what remains of the log.
-pub fn without_trifles(mut proposals: Vec<Proposal>, output: Volume) -> Vec<Proposal> {
+pub fn without_trifles(mut proposals: Vec<Proposal>, output: Amount) -> Vec<Proposal> {
     let saved: u64 = proposals.iter().filter(|proposal| proposal.is_safe()).map(Proposal::saved_bytes).sum();
     let matters = |proposal: &Proposal| proposal.saved_bytes() * 500 >= output.bytes.saturating_sub(saved);
     // A cycle folds only while every write in it has a rule, however little that one saves.
@@ -97,8 +98,8 @@ pub fn merged(proposals: Vec<Proposal>) -> Vec<Proposal> {
         {
             Some(main) => {
                 main.draft.rule.every_outcome = true;
-                main.before += other.before;
-                main.after += other.after;
+                main.before.add(other.before);
+                main.after.add(other.after);
             }
             None => kept.push(other),
         }

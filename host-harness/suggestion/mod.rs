@@ -7,9 +7,9 @@
 mod base;
 mod choice;
 mod draft;
-pub mod fields;
 mod noise;
 mod observation;
+mod path;
 mod printing;
 mod rarity;
 mod rule;
@@ -22,14 +22,15 @@ mod zone;
 use anyhow::Result;
 
 use self::base::Base;
-pub use self::base::without_dry_run;
 use self::choice::Proposal;
 use self::draft::{Draft, Evidence};
 use self::observation::Observation;
 use self::stream::{Sorter, Stream};
 use self::survey::Survey;
-use self::trial::{RuleSet, Volume, trial};
+use self::trial::{RuleSet, trial};
+use crate::amount::Amount;
 use crate::event::Event;
+use crate::fields;
 use crate::filter::Component;
 use crate::input::Log;
 use crate::policy_file::PolicyFile;
@@ -42,9 +43,9 @@ const LONG_WINDOW: &str = "30m";
 pub struct Suggestion {
     base: Base,
     proposals: Vec<Proposal>,
-    input: Volume,
-    before: Volume,
-    after: Volume,
+    input: Amount,
+    before: Amount,
+    after: Amount,
 }
 
 pub fn suggest(log: &Log, policy: &PolicyFile) -> Result<Suggestion> {

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::fields::{covers, hash, is_nameable, joined, steps, wildcard_for};
 use super::observation::{HISTORY, MAX_DISTINCT, MovingField, Observation};
+use super::path::{covers, is_nameable, joined, steps, wildcard_for};
 use super::shape::Kind;
 use super::zone::Zone;
 use crate::event::SECOND;
+use crate::fields::hash;
 
 /// Fewer changes than this prove nothing.
 const MIN_CHANGES: f64 = 8.0;

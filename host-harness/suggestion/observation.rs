@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::{HashMap, HashSet};
 
-use super::fields::{Field, hash};
 use super::shape::{self, Kind, MAX_WORDS, Shape};
 use crate::event::{Event, Time};
+use crate::fields::{Field, hash};
 
 /// How many of a field's latest distinct values are remembered. A field that has fewer merely alternates.
 pub const HISTORY: usize = 12;
@@ -96,7 +96,7 @@ impl Observation {
         if self.slots >= self.max_slots && self.events.is_power_of_two() {
             self.forget_some_strangers();
         }
-        let address = event.source_ips.last().map_or("", |address| address);
+        let address = event.address();
         let (namespace, user_agent) = (&*event.object_ref.namespace, &*event.user_agent);
         let key =
             hash((namespace, name, address, user_agent, &*event.user.username, &*event.stage, event.code()));

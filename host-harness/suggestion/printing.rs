@@ -7,7 +7,7 @@ use super::choice::Proposal;
 use super::noise::Sort;
 use super::rule::Writes;
 use super::stream::Outcome;
-use super::trial::Volume;
+use crate::amount::Amount;
 
 const WIDTH: usize = 108;
 
@@ -30,7 +30,7 @@ impl Suggestion {
         text
     }
 
-    fn outcome(&self, output: Volume) -> String {
+    fn outcome(&self, output: Amount) -> String {
         format!("{}, {} less than the log.", volume(output, "record"), saving(self.input, output))
     }
 }
@@ -127,7 +127,7 @@ fn comment(text: &str) -> String {
     lines.join("\n") + "\n"
 }
 
-fn volume(volume: Volume, noun: &str) -> String {
+fn volume(volume: Amount, noun: &str) -> String {
     let bytes = indicatif::DecimalBytes(volume.bytes);
     format!(
         "{} {noun}{} ({bytes})",
@@ -136,7 +136,7 @@ fn volume(volume: Volume, noun: &str) -> String {
     )
 }
 
-fn saving(before: Volume, after: Volume) -> String {
+fn saving(before: Amount, after: Amount) -> String {
     // Rounded down, so that something never reads as nothing.
     let per_mille = before.bytes.saturating_sub(after.bytes) * 1000 / before.bytes.max(1);
     format!("{}.{}%", per_mille / 10, per_mille % 10)

@@ -3,12 +3,13 @@
 use ahash::HashMap;
 
 use super::draft::Draft;
-use super::fields::{Field, covers, hash};
 use super::noise::{Noise, Sort};
+use super::path::covers;
 use super::rule::Writes;
 use super::shape::{self, Kind, Shape};
 use super::stream::Outcome;
 use crate::event::{Event, Time};
+use crate::fields::{Field, hash};
 
 const MAX_STATES: usize = 256;
 const MAX_CACHED_FIELDS: usize = 20_000;

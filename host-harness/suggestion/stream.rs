@@ -6,8 +6,6 @@ use anyhow::Result;
 use crate::event::Event;
 use crate::filter::Component;
 
-const ALL_NODES: &str = "system:node:*";
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Outcome {
     /// A read, at any stage and with any answer.
@@ -51,8 +49,7 @@ impl Stream {
             Some(_) => Outcome::Written,
         };
         Some(Self {
-            // Every kubelet has a name of its own, and they all run the same loops.
-            user: if user.starts_with("system:node:") { ALL_NODES } else { user }.into(),
+            user: event.actor().into(),
             verb: event.verb.to_string(),
             resource,
             level: event.level.to_string(),

@@ -6,7 +6,7 @@ use ahash::HashMap;
 use anyhow::Result;
 
 use super::stream::Stream;
-use super::trial::Volume;
+use crate::amount::Amount;
 use crate::event::{Event, Time};
 use crate::filter::{Action, Component};
 use crate::input::Log;
@@ -20,8 +20,8 @@ const MAX_STREAMS: usize = 50_000;
 pub struct Survey {
     /// The costliest first.
     pub streams: Vec<Stream>,
-    pub input: Volume,
-    pub output: Volume,
+    pub input: Amount,
+    pub output: Amount,
     /// Whether any line is something other than an audit event.
     pub has_other_lines: bool,
     /// From the first event to the last.
@@ -30,7 +30,7 @@ pub struct Survey {
 
 pub fn survey(log: &Log, policy: &PolicyFile) -> Result<Survey> {
     let mut component = Component::new(policy)?;
-    let mut passed = HashMap::<Stream, Volume>::default();
+    let mut passed = HashMap::<Stream, Amount>::default();
     let (mut has_other_lines, mut first, mut last) = (false, None, None);
     log.for_each_batch(|batch| {
         let trace = component.handle_traced(batch.bytes())?;
@@ -48,7 +48,7 @@ pub fn survey(log: &Log, policy: &PolicyFile) -> Result<Survey> {
             if is_protected {
                 stream = stream.with_protections(line.bytes, &mut component)?;
             }
-            passed.entry(stream).or_default().add(line.bytes);
+            passed.entry(stream).or_default().add(Amount::of_line(line.bytes));
             (first, last) = (first.or(event.time()), event.time().or(last));
         }
         if passed.len() > MAX_STREAMS {
@@ -63,25 +63,25 @@ pub fn survey(log: &Log, policy: &PolicyFile) -> Result<Survey> {
 }
 
 /// What comes out of the whole log under a policy.
-pub fn output(log: &Log, policy: &PolicyFile) -> Result<Volume> {
+pub fn output(log: &Log, policy: &PolicyFile) -> Result<Amount> {
     let mut component = Component::new(policy)?;
     log.for_each_batch(|batch| component.handle(batch.bytes()).map(drop))?;
     Ok(totals(&mut component)?.1)
 }
 
-fn totals(component: &mut Component) -> Result<(Volume, Volume)> {
-    while !component.drain()?.records.is_empty() {}
+fn totals(component: &mut Component) -> Result<(Amount, Amount)> {
+    component.drain_all(|_| Ok(()))?;
     let counters = component.counters()?;
     Ok((
-        Volume { events: counters.events_in, bytes: counters.bytes_in },
-        Volume { events: counters.records_out, bytes: counters.bytes_out },
+        Amount { events: counters.events_in, bytes: counters.bytes_in },
+        Amount { events: counters.records_out, bytes: counters.bytes_out },
     ))
 }
 
 fn costliest(
-    streams: impl Iterator<Item = (Stream, Volume)>,
+    streams: impl Iterator<Item = (Stream, Amount)>,
     limit: usize,
-) -> impl Iterator<Item = (Stream, Volume)> {
+) -> impl Iterator<Item = (Stream, Amount)> {
     let mut streams: Vec<_> = streams.collect();
     streams.sort_by(|a, b| (Reverse(a.1.bytes), &a.0).cmp(&(Reverse(b.1.bytes), &b.0)));
     streams.into_iter().take(limit)

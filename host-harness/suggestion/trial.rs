@@ -5,39 +5,21 @@ use anyhow::Result;
 
 use super::base::Base;
 use super::draft::Draft;
-use super::fields::fields;
 use super::rarity::Watch;
 use super::stream::{Sorter, Stream};
+use crate::amount::Amount;
 use crate::event::Event;
+use crate::fields::fields;
 use crate::filter::{Action, Component, Trace};
 use crate::input::Log;
 
 /// How many states all the watches of one set may remember.
 const STATES: usize = 400_000;
 
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Volume {
-    pub events: u64,
-    pub bytes: u64,
-}
-
-impl Volume {
-    pub fn add(&mut self, line: &[u8]) {
-        *self += Self { events: 1, bytes: line.len() as u64 };
-    }
-}
-
-impl std::ops::AddAssign for Volume {
-    fn add_assign(&mut self, other: Self) {
-        self.events += other.events;
-        self.bytes += other.bytes;
-    }
-}
-
 /// What became of one stream under one set of rules.
 #[derive(Clone, Default)]
 pub struct Measure {
-    pub output: Volume,
+    pub output: Amount,
     /// The `auditID` of a rare change that was folded.
     pub lost: Option<String>,
 }
@@ -69,7 +51,7 @@ pub fn trial(log: &Log, base: &Base, streams: &[Stream], sets: &[RuleSet]) -> Re
             for (run, trace) in runs.iter_mut().zip(&traces) {
                 let verdict = &trace.verdicts[at];
                 if verdict.count_id != 0 {
-                    run.stream_of_count.insert(verdict.count_id, stream);
+                    run.tallies.stream_of_count.insert(verdict.count_id, stream);
                 }
                 if let Some((_, watch)) =
                     run.watches[stream].as_mut().filter(|(rule, _)| *rule == verdict.rule)
@@ -79,7 +61,7 @@ pub fn trial(log: &Log, base: &Base, streams: &[Stream], sets: &[RuleSet]) -> Re
             }
         }
         let streams: Vec<Option<usize>> = chosen.iter().map(|(_, _, stream)| *stream).collect();
-        runs.iter_mut().zip(&traces).for_each(|(run, trace)| run.tally(trace, &streams));
+        runs.iter_mut().zip(&traces).for_each(|(run, trace)| run.tallies.add(trace, &streams));
         Ok(())
     })?;
     runs.into_iter().map(Run::finish).collect()
@@ -87,9 +69,14 @@ pub fn trial(log: &Log, base: &Base, streams: &[Stream], sets: &[RuleSet]) -> Re
 
 struct Run {
     component: Component,
-    outputs: Vec<Volume>,
+    tallies: Tallies,
     /// With the name of the rule to watch.
     watches: Vec<Option<(String, Watch)>>,
+}
+
+/// What has come out of each stream.
+struct Tallies {
+    outputs: Vec<Amount>,
     stream_of_count: HashMap<u64, usize>,
 }
 
@@ -101,14 +88,33 @@ impl Run {
         let watch = |draft: &Draft| (draft.rule.name.clone(), Watch::new(draft, STATES / drafts.len()));
         Ok(Self {
             component: Component::new(&base.for_replay(&rules))?,
-            outputs: vec![Volume::default(); set.len()],
+            tallies: Tallies {
+                outputs: vec![Amount::default(); set.len()],
+                stream_of_count: HashMap::default(),
+            },
             watches: set.iter().map(|draft| draft.as_ref().map(watch)).collect(),
-            stream_of_count: HashMap::default(),
         })
     }
 
+    fn finish(mut self) -> Result<Vec<Measure>> {
+        self.component.drain_all(|trace| {
+            self.tallies.add(&trace, &[]);
+            Ok(())
+        })?;
+        let lost = self.watches.into_iter().map(|watch| watch.and_then(|(_, watch)| watch.lost()));
+        Ok(self
+            .tallies
+            .outputs
+            .into_iter()
+            .zip(lost)
+            .map(|(output, lost)| Measure { output, lost })
+            .collect())
+    }
+}
+
+impl Tallies {
     /// Adds each record to its stream. `streams` has the stream of each line that went in.
-    fn tally(&mut self, trace: &Trace, streams: &[Option<usize>]) {
+    fn add(&mut self, trace: &Trace, streams: &[Option<usize>]) {
         // The records that close no count come in the order of their lines.
         let mut uncounted = trace.verdicts.iter().zip(streams).filter(|(verdict, _)| verdict.count_id == 0);
         for (record, count) in trace.records.split(|&byte| byte == b'\n').zip(&trace.count_ids) {
@@ -117,20 +123,8 @@ impl Run {
                 _ => self.stream_of_count.remove(count),
             };
             if let Some(stream) = stream {
-                self.outputs[stream].add(record);
+                self.outputs[stream].add(Amount::of_line(record));
             }
         }
-    }
-
-    fn finish(mut self) -> Result<Vec<Measure>> {
-        loop {
-            let trace = self.component.drain()?;
-            if trace.records.is_empty() {
-                break;
-            }
-            self.tally(&trace, &[]);
-        }
-        let lost = self.watches.into_iter().map(|watch| watch.and_then(|(_, watch)| watch.lost()));
-        Ok(self.outputs.into_iter().zip(lost).map(|(output, lost)| Measure { output, lost }).collect())
     }
 }

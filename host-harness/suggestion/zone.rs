@@ -1,6 +1,6 @@
 //! Where in an event a field lies, which decides how much its changes can mean.
 
-use super::fields::steps;
+use super::path::steps;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Zone {

@@ -9,16 +9,16 @@ use anyhow::{Result, bail};
 use self::distribution::Distribution;
 use self::pipeline::{Destination, Layout, Pipeline};
 use super::folder::Folder;
+use super::paths::for_shell;
+use super::{STARTER_POLICY, aws_names, destination_in_words};
 use crate::filter::FLUENT_BIT_MODULE;
 
-pub(super) mod aws_names;
 mod distribution;
 mod helm;
-pub(super) mod paths;
+mod paths;
 mod pipeline;
 mod syntax;
 
-const STARTER_POLICY: &str = include_str!("../../../configs/auditfold.toml");
 const FIT_SCRIPT: &str = include_str!("../../../configs/fluent-bit/fit-cloudwatch.lua");
 
 #[derive(clap::Args)]
@@ -84,16 +84,13 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !args.helm && !audit_log.exists() {
         eprintln!("auditfold: {}: no such file yet; Fluent Bit will wait for it", audit_log.display());
     }
-    let destination = match &args.to_file {
-        Some(file) => file.display().to_string(),
-        None => format!("the log group {} in {}", args.log_group, args.region),
-    };
+    let destination = destination_in_words(args.to_file.as_deref(), &args.log_group, &args.region);
     let mut out = io::stdout().lock();
     writeln!(out, "Wrote {}, which folds {} into {destination}.", args.dir.display(), audit_log.display())?;
     writeln!(
         out,
         "Start it, with Fluent Bit 4.1.2 or later (best 5.0.3 or later):\n\n  cd {}",
-        paths::for_shell(&args.dir)
+        for_shell(&args.dir)
     )?;
     for command in commands.lines() {
         writeln!(out, "  {command}")?;

@@ -1,6 +1,5 @@
 //! `auditfold init vector`: fills in `configs/vector/vector.yaml`, and writes its folder.
 
-use std::fs;
 use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::{self, Path, PathBuf};
@@ -9,11 +8,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::fluent_bit::{aws_names, paths};
 use super::folder::Folder;
+use super::{STARTER_POLICY, aws_names, destination_in_words, paths};
 use crate::sidecar::{DEFAULT_FORWARD, DEFAULT_LISTEN, DestinationUrl};
 
-const STARTER_POLICY: &str = include_str!("../../../configs/auditfold.toml");
 const EXAMPLE: &str = include_str!("../../../configs/vector/vector.yaml");
 
 #[derive(clap::Args)]
@@ -62,10 +60,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !args.audit_log.exists() {
         eprintln!("auditfold: {log}: no such file yet; Vector will wait for it");
     }
-    let destination = match &args.to_file {
-        Some(file) => file.display().to_string(),
-        None => format!("the log group {} in {}", args.log_group, args.region),
-    };
+    let destination = destination_in_words(args.to_file.as_deref(), &args.log_group, &args.region);
     let mut serve = String::from("auditfold serve --policy auditfold.toml --state-dir state");
     let addresses = [
         ("--listen", args.listen.to_string(), DEFAULT_LISTEN),
@@ -116,15 +111,11 @@ fn with_values(yaml: &str, values: &[(&str, serde_json::Value)]) -> String {
     yaml.lines().map(|line| rewrite(line).unwrap_or_else(|| format!("{line}\n"))).collect()
 }
 
-/// Glob patterns for the log, and for the names that the API server gives it on rotation. Wildcards stay
-/// wildcards, unless a file or folder really has that name.
+/// Glob patterns for the log, and for the names that the API server gives it on rotation.
 fn log_patterns(audit_log: &Path) -> Result<[String; 2]> {
-    ensure!(!audit_log.is_dir(), "{}: is a folder; --audit-log takes the log file", audit_log.display());
-    let text = absolute(audit_log)?;
-    let existing = Path::new(&text).ancestors().find(|path| path.exists());
-    let (literal, rest) = text.split_at(existing.map_or(0, |path| path.as_os_str().len()));
+    paths::ensure_is_no_folder(audit_log)?;
     let escape = |c: char| if "*?[]".contains(c) { format!("[{c}]") } else { c.into() };
-    let live = literal.chars().map(escape).collect::<String>() + rest;
+    let live = paths::as_pattern(&absolute(audit_log)?, escape);
     let name_start = live.rfind('/').unwrap_or(0);
     let (stem, extension) =
         live.split_at(live.rfind('.').filter(|&dot| dot > name_start).unwrap_or(live.len()));
@@ -136,8 +127,7 @@ fn log_patterns(audit_log: &Path) -> Result<[String; 2]> {
 fn output_path(file: &Path, audit_log: &Path) -> Result<String> {
     let (text, name) = (absolute(file)?, file.display());
     ensure!(!file.is_dir() && !text.ends_with('/'), "{name}: is a folder; --to-file takes a file");
-    let real = |path: &Path| fs::canonicalize(path).or_else(|_| path::absolute(path)).ok();
-    ensure!(real(file) != real(audit_log), "{name}: --to-file names the audit log itself");
+    paths::ensure_is_not_the_log(file, audit_log)?;
     if let Some(special) = ["%", "{{"].iter().find(|special| text.contains(**special)) {
         bail!("{name}: Vector cannot be given an output path with \"{special}\"");
     }

@@ -1,11 +1,11 @@
 //! How much of some behaviour there is, and whether that is a lot.
 
 use super::{Observation, Severity};
+use crate::amount::Amount;
 use crate::event::SECOND;
 use crate::report::bounded::Weighed;
 use crate::report::prices::Scale;
 use crate::report::timeline::Span;
-use crate::report::traffic::Amount;
 use crate::report::words::percent_of;
 
 #[derive(Clone, Copy, Default)]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::load::Load;
-use super::{Draft, Kind, Observation, Severity, actor};
+use super::{Draft, Kind, Observation, Severity};
 use crate::report::bounded::{Bounded, Weighed};
 use crate::report::prices::Scale;
 use crate::report::words::{count, counted, duration, list};
@@ -65,7 +65,7 @@ impl Locks {
         if !(is_lease || may_be_lock) || !matches!(&*event.verb, "get" | "update" | "patch") || !is_served {
             return false;
         }
-        let key = [&*reference.namespace, &reference.name, &reference.resource, actor(event)];
+        let key = [&*reference.namespace, &reference.name, &reference.resource, event.actor()];
         self.objects.update(key, |lock| {
             let is_annotated = event.request_object.map(|body| body.get().contains(LEADER_ANNOTATION));
             lock.is_proven |= is_lease || is_annotated == Some(true);

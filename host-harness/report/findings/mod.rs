@@ -15,8 +15,8 @@ use serde::Serialize;
 use super::baseline::Trend;
 use super::prices::{Part, Scale, rounded};
 use super::timeline::Span;
-use super::traffic::Amount;
 use super::words::percent_of;
+use crate::amount::Amount;
 use crate::event::Event;
 use load::Load;
 
@@ -107,11 +107,6 @@ impl Finding {
             percent_of_events_folded: rounded(percent_of(load.folded, load.amount.events), 3),
         }
     }
-}
-
-/// Kubelets all run the same code, so they make one finding and not one each.
-fn actor<'e>(event: &'e Event) -> &'e str {
-    if event.user.username.starts_with("system:node:") { "system:node:*" } else { &event.user.username }
 }
 
 #[derive(Default)]

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::load::Load;
-use super::{Draft, Kind, Observation, actor};
+use super::{Draft, Kind, Observation};
 use crate::event::{SECOND, parse_time};
 use crate::report::bounded::{Bounded, Weighed};
 use crate::report::prices::Scale;
@@ -49,8 +49,8 @@ impl Reads {
         let selectors =
             ["fieldSelector", "labelSelector", "continue"].map(|name| event.parameter(name).unwrap_or(""));
         let target = blake3::hash([event.path(), &selectors.join("&")].join("?").as_bytes()).to_hex();
-        let address = event.source_ips.last().map_or("", |address| address);
-        streams.update([actor(event), &event.object_ref.resource, address, &target[..16]], |stream| {
+        let address = event.address();
+        streams.update([event.actor(), &event.object_ref.resource, address, &target[..16]], |stream| {
             stream.load.add(seen);
             stream.is_lock |= is_lock;
             let times = parse_time(&event.request_received_timestamp).zip(event.time());

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::load::Load;
-use super::{Draft, Kind, Observation, actor};
+use super::{Draft, Kind, Observation};
 use crate::report::bounded::Bounded;
 use crate::report::prices::Scale;
 use crate::report::words::{count, duration, list, request};
@@ -20,8 +20,9 @@ impl Refusals {
         let Some(code) = event.code().filter(|code| *code >= 400) else { return };
         let target =
             if event.object_ref.resource.is_empty() { event.path().into() } else { event.resource() };
-        self.requests
-            .update([actor(event), &code.to_string(), &request(&event.verb, &target)], |load| load.add(seen));
+        self.requests.update([event.actor(), &code.to_string(), &request(&event.verb, &target)], |load| {
+            load.add(seen)
+        });
     }
 
     pub fn findings(&self, scale: &Scale) -> Vec<Draft> {

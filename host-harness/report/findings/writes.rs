@@ -2,7 +2,8 @@
 
 use super::effect::{Effect, History};
 use super::load::Load;
-use super::{Draft, Kind, Observation, Severity, actor};
+use super::{Draft, Kind, Observation, Severity};
+use crate::event::ALL_NODES;
 use crate::report::bounded::{Bounded, Weighed};
 use crate::report::prices::Scale;
 use crate::report::words::{count, counted, duration};
@@ -41,12 +42,12 @@ impl Writes {
     pub fn add(&mut self, seen: &Observation, is_lock: bool) {
         let (event, reference) = (seen.event, &seen.event.object_ref);
         // A kubelet's status reports are heartbeats by design.
-        if !event.is_write() || reference.resource == "nodes" && actor(event) == "system:node:*" {
+        if !event.is_write() || reference.resource == "nodes" && event.actor() == ALL_NODES {
             return;
         }
         let resource = event.resource();
         let resource = resource.strip_suffix("/status").unwrap_or(&resource);
-        self.writers.update([actor(event), resource], |writer| {
+        self.writers.update([event.actor(), resource], |writer| {
             if is_lock {
                 writer.has_locks = true;
                 return;

@@ -14,7 +14,6 @@ const PIECE: usize = 1 << 20;
 
 /// A longer line passes without entering the component, which sees only its head.
 const LONGEST_LINE: usize = 8 << 20;
-const HEAD: usize = 64 << 10;
 
 /// About how much of released counts goes into one request.
 const RELEASE: usize = 4 << 20;
@@ -60,7 +59,7 @@ pub fn fold(component: &mut Component, lines: &[u8], digest: Digest) -> Result<S
     let mut records = Vec::with_capacity(lines.len() + PIECE);
     for piece in runs(lines, PIECE) {
         if piece.len() > LONGEST_LINE {
-            component.handle_oversized(&piece[..HEAD], piece.len() as u64 - 1)?;
+            component.handle_oversized(&piece[..Component::HEAD_BYTES], piece.len() as u64 - 1)?;
             records.extend_from_slice(piece);
         } else {
             records.extend(component.handle(piece)?);

@@ -1,38 +1,24 @@
 //! Turns the paths that a user gives into values that Fluent Bit reads as the same paths.
 
-use std::fs;
 use std::path::{self, Path};
 
 use anyhow::{Context, Result, bail};
 
+use crate::commands::init::paths::{as_pattern, ensure_is_no_folder, ensure_is_not_the_log};
+
 /// The value of `tail`'s `path`, which is a list of glob patterns. It is absolute, because Fluent Bit runs
-/// in another folder. Wildcards stay wildcards, unless a file or folder really has that name.
+/// in another folder.
 pub fn tail_pattern(audit_log: &Path) -> Result<String> {
-    if audit_log.is_dir() {
-        bail!("{}: is a folder; --audit-log takes the log file", audit_log.display());
-    }
-    let text = absolute(audit_log, &[",", "${"])?;
-    let existing = Path::new(&text).ancestors().find(|path| path.exists());
-    let (literal, pattern) = text.split_at(existing.map_or(0, |path| path.as_os_str().len()));
-    let mut escaped = String::new();
-    for character in literal.chars() {
-        if "*?[]\\".contains(character) {
-            escaped.push('\\');
-        }
-        escaped.push(character);
-    }
-    Ok(escaped + pattern)
+    ensure_is_no_folder(audit_log)?;
+    let escape = |c: char| if "*?[]\\".contains(c) { format!("\\{c}") } else { c.into() };
+    Ok(as_pattern(&absolute(audit_log, &[",", "${"])?, escape))
 }
 
 /// The folder and the name that the `file` output takes.
 pub fn output_file(file: &Path, audit_log: &Path) -> Result<(String, String)> {
     // That output reads `$` as the start of a record's field.
     let text = absolute(file, &["$"])?;
-    let same_path = Path::new(&text) == path::absolute(audit_log)?;
-    let same_file = matches!((fs::canonicalize(file), fs::canonicalize(audit_log)), (Ok(a), Ok(b)) if a == b);
-    if same_path || same_file {
-        bail!("{}: --to-file names the audit log itself", file.display());
-    }
+    ensure_is_not_the_log(file, audit_log)?;
     match folder_and_name(&text) {
         Some(parts) if !file.is_dir() => Ok(parts),
         _ => bail!("{}: is a folder; --to-file takes a file", file.display()),
@@ -53,16 +39,6 @@ pub fn on_node(audit_log: &Path) -> Result<(String, String)> {
         Some(parts) => Ok(parts),
         None => bail!("{text}: is a folder; --audit-log takes the log file"),
     }
-}
-
-/// A path that can be pasted after `cd`.
-pub fn for_shell(path: &Path) -> String {
-    let text = path.display().to_string();
-    let text = if text.starts_with('-') { format!("./{text}") } else { text };
-    if text.chars().all(|c| c.is_alphanumeric() || "/._-".contains(c)) {
-        return text;
-    }
-    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 fn folder_and_name(absolute: &str) -> Option<(String, String)> {

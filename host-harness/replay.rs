@@ -1,0 +1,84 @@
+//! Runs a log through one of the two WASM builds, and adds up what goes in and what comes out.
+
+use anyhow::Result;
+
+use crate::event::Event;
+use crate::filter::{Action, Component, Counters, FluentBitModule};
+use crate::input::Batch;
+use crate::policy_file::PolicyFile;
+use crate::report::{Destination, Outflow, Traffic};
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Host {
+    /// The component, as in `run` and `serve`
+    Component,
+    /// The Fluent Bit module, through Fluent Bit's ABI
+    FluentBit,
+}
+
+pub struct Replay {
+    component: Component,
+    /// It gives no verdicts, so when it supplies the records the component still runs beside it.
+    module: Option<FluentBitModule>,
+    is_dry_run: bool,
+    pub traffic: Traffic,
+    pub outflow: Outflow,
+    pub out: Option<Destination>,
+}
+
+impl Replay {
+    pub fn new(policy: &PolicyFile, host: Host) -> Result<Self> {
+        let mut component = Component::new(policy)?;
+        Ok(Self {
+            is_dry_run: component.counters()?.dry_run,
+            component,
+            module: (host == Host::FluentBit).then(|| FluentBitModule::new(policy)).transpose()?,
+            traffic: Traffic::default(),
+            outflow: Outflow::default(),
+            out: None,
+        })
+    }
+
+    pub fn handle(&mut self, batch: &Batch) -> Result<()> {
+        let trace = self.component.handle_traced(batch.bytes())?;
+        for (line, verdict) in batch.lines().zip(&trace.verdicts) {
+            let event = Event::parse(line.bytes);
+            self.traffic.add(line.bytes, event.as_ref(), verdict.action != Action::Passed);
+            self.outflow.add_verdict(line, event.as_ref(), verdict);
+            if self.is_dry_run && verdict.action != Action::Dropped {
+                self.outflow.attribute(line.bytes);
+            }
+        }
+        let records =
+            self.module.as_mut().map_or(Ok(trace.records), |module| module.handle(batch.bytes()))?;
+        emit(&records, self.is_dry_run, &mut self.outflow, &mut self.out)
+    }
+
+    pub fn finish(&mut self) -> Result<Counters> {
+        let Self { component, module, outflow, out, is_dry_run, .. } = self;
+        let mut emit = |records: &[u8]| emit(records, *is_dry_run, outflow, out);
+        component.drain_all(|trace| if module.is_none() { emit(&trace.records) } else { Ok(()) })?;
+        if let Some(module) = module {
+            emit(&module.drain()?)?;
+        }
+        self.out.take().map(Destination::finish).transpose()?;
+        self.component.counters()
+    }
+}
+
+fn emit(
+    records: &[u8],
+    is_dry_run: bool,
+    outflow: &mut Outflow,
+    out: &mut Option<Destination>,
+) -> Result<()> {
+    let mut start = 0;
+    for end in memchr::memchr_iter(b'\n', records) {
+        outflow.count(&records[start..end]);
+        if !is_dry_run {
+            outflow.attribute(&records[start..end]);
+        }
+        start = end + 1;
+    }
+    out.as_mut().map_or(Ok(()), |out| out.write(records))
+}
