@@ -81,7 +81,8 @@ fn a_count_is_idle_from_its_last_event_even_with_no_tick_in_between() {
     module.handle(&file(&input[3..])).unwrap();
     let mut released_after = |ms| {
         module.machine().clock_ms += ms;
-        weight(&file(&ticks(&mut module, "audit", TICK)))
+        let released = ticks(&mut module, "audit", TICK);
+        released.iter().map(|record| weight(FluentBitModule::unwrap(record).unwrap().as_bytes())).sum::<u64>()
     };
     assert_eq!([released_after(9900), released_after(100)], [0, 3]);
 }

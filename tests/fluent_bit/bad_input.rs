@@ -2,6 +2,8 @@
 
 use super::logs::{read_of, reads_of, records, update_with};
 use super::node::Node;
+use crate::support::events::file;
+use crate::support::hostile::Ordeal;
 use crate::support::{lines, weight};
 
 /// Ships `log` and then ten repeats, asserts that those still fold, and returns what came of `log`.
@@ -33,6 +35,14 @@ fn event_with(old: &str, new: &str) -> String {
     let event = read_of("a", 0);
     assert!(event.contains(old));
     event.replace(old, new)
+}
+
+#[test]
+fn hostile_lines_pass_byte_for_byte() {
+    // Fluent Bit itself replaces invalid UTF-8.
+    let ordeal = Ordeal::of(|line| str::from_utf8(line).is_ok());
+    let Some(output) = shipped(&file(&ordeal.input)) else { return };
+    ordeal.assert_survived(&output);
 }
 
 #[test]

@@ -4,6 +4,8 @@ use serde_json::json;
 
 use super::events::{event, every};
 use super::*;
+use crate::support::events::file;
+use crate::support::hostile::Ordeal;
 use crate::support::lines;
 
 #[test]
@@ -42,6 +44,34 @@ fn a_line_that_is_no_event_passes_byte_for_byte_and_is_located() {
     );
     assert_mentions(&desk.says("replay log", 0), &["14 unreadable lines", "log:2, log:4"]);
     desk.says("verify log replayed", 0);
+}
+
+#[test]
+fn hostile_lines_pass_byte_for_byte_on_both_hosts() {
+    // An export's blank lines and byte order marks are layout, and its lists and joined events are taken apart.
+    let is_a_line = |line: &[u8]| {
+        let events = memchr::memmem::find_iter(line, b"\"auditID\"").count();
+        !line.trim_ascii().is_empty()
+            && !line.starts_with("\u{feff}".as_bytes())
+            && events <= usize::from(line[0] == b'{')
+    };
+    let ordeal = Ordeal::of(is_a_line);
+    let desk = Desk::new().with("log", file(&ordeal.input));
+    for host in ["component", "fluent-bit"] {
+        let out = desk.replay(&format!("log --host {host}")).out;
+        // The wild times make it sort the log.
+        let mut records: Vec<&[u8]> = lines(&out).collect();
+        let place_of = |record: &[u8]| ordeal.input.iter().position(|line| line == record);
+        records.sort_by_cached_key(|record| place_of(record).unwrap_or(usize::MAX));
+        ordeal.assert_survived(&file(&records));
+    }
+}
+
+#[test]
+fn a_line_that_never_ends_is_refused_with_its_place() {
+    let endless = std::io::Read::take(std::io::repeat(b'x'), 300 << 20);
+    let desk = Desk::new().with("log", zstd::encode_all(endless, 1).unwrap());
+    assert_mentions(&desk.says("replay log", 2), &["log:1: the line is over 256 MB long"]);
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 pub mod cloudwatch;
 pub mod events;
+pub mod hostile;
 pub mod programs;
 pub mod recordings;
 

@@ -3,6 +3,8 @@
 use super::rig::events::{distinct_reads, read_of, reads, with_body, with_field};
 use super::rig::http::JSON;
 use super::rig::sidecar::Sidecar;
+use crate::support::events::file;
+use crate::support::hostile::Ordeal;
 use crate::support::{lines, weight};
 
 #[track_caller]
@@ -40,6 +42,14 @@ fn odd_lines() -> Vec<Vec<u8>> {
         event("crlf").replace('\n', "\r\n"),
     ];
     text.map(String::into_bytes).into_iter().chain([with_bytes(b"\xff\xc3"), with_bytes(b"\0")]).collect()
+}
+
+#[test]
+fn hostile_lines_pass_byte_for_byte() {
+    let ((sidecar, receiver), ordeal) = (Sidecar::with_receiver(), Ordeal::of_all());
+    sidecar.accepts(&file(&ordeal.input));
+    sidecar.flush();
+    ordeal.assert_survived(&receiver.accepted());
 }
 
 #[test]
