@@ -224,15 +224,16 @@ fn a_change_outside_the_ignored_paths_always_passes() {
 /// Every way of comparing, and each kind of hole, has its edges at some length and place.
 #[test]
 fn a_template_sees_a_change_of_any_byte_at_any_length() {
-    let policy = Policy::parse("").unwrap();
     for padding in (0..1024).step_by(61) {
         let event = Event::lease_renewal(12_345_678_901 >> (padding % 32)).query("timeout=1m0s");
         let line = event.set("/userAgent", "x".repeat(padding)).line(0, 0.0).into_bytes();
+        let mut input = Vec::new();
         for at in 0..line.len() {
             let mut changed = line.clone();
             changed[at] = [b'"', b'\\', b'0', b':', b'&', 0x80, line[at] ^ 1][(at + padding) % 7];
-            oracles::folding(&policy, &[&line, &changed]);
+            input.extend([line.clone(), changed]);
         }
+        assert_same_records(&natively("", &input), &through_component("", &file(&input)), "the component");
     }
 }
 

@@ -79,6 +79,15 @@ fn skip_same<const N: usize>(a: &mut &[u8], b: &mut &[u8]) -> bool {
 /// Leaves out what is past the last whole word.
 #[inline(always)]
 fn same_block<const N: usize>(a: &[u8; N], b: &[u8; N]) -> bool {
+    // Left to itself, the compiler takes each vector's result apart lane by lane.
+    #[cfg(target_feature = "simd128")]
+    if N.is_multiple_of(16) {
+        use core::arch::wasm32::{u64x2, u64x2_splat, v128_any_true, v128_or, v128_xor};
+        let vector = |[low, high]: &[[u8; 8]; 2]| u64x2(word(low), word(high));
+        let pairs = a.as_chunks().0.as_chunks().0.iter().zip(b.as_chunks().0.as_chunks().0);
+        let differences = pairs.map(|(a, b)| v128_xor(vector(a), vector(b)));
+        return !v128_any_true(differences.fold(u64x2_splat(0), |all, one| v128_or(all, one)));
+    }
     let words = a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0);
     words.fold(0, |difference, (a, b)| difference | (word(a) ^ word(b))) == 0
 }
