@@ -20,6 +20,7 @@ from pathlib import Path
 
 import logs
 import measure
+import sidecar
 from fluent_bit import ROOT, FluentBit
 from measure import Cost
 
@@ -70,6 +71,10 @@ class Benchmark:
         }
         return {"storm": self.storm} | written
 
+    @cached_property
+    def many_keys(self) -> Path:
+        return logs.write(self.folder / "keys", logs.reads(self.steady, 600_000, 200_000))
+
     def check(self, raw: Path, filtered: Path) -> None:
         check_fold = SHARED / "tools/check-fold"
         checker: measure.Command = [check_fold] if check_fold.exists() else [self.auditfold, "verify"]
@@ -115,12 +120,34 @@ class Benchmark:
         row("Start-up", f"{ours.wall_seconds * 1000:.0f} ms", "", "")
 
     def memory(self) -> None:
-        log = logs.write(self.folder / "keys", logs.reads(self.steady, 600_000, 200_000))
         for policy in ("", 'max_memory = "32MB"'):
-            peak = self.run(log, policy).peak_megabytes
+            peak = self.run(self.many_keys, policy).peak_megabytes
             with (self.folder / "stdout").open("rb") as records:
                 result = f"600,000 events to {sum(1 for _ in records):,} records"
             row("200,000 keys, each with a count" + (policy and f", `{policy}`"), f"{peak:.0f} MB", "", result)
+
+    def sizing(self) -> None:
+        for name, policy, log, size, clients in (
+            ("storm in batches of 10 MB", "", self.storm, 10_000_000, 1),
+            ("200,000 counts, in bodies of 32 MiB from 6 clients", "", self.many_keys, 32 << 20, 6),
+            ('the same with `max_memory = "96MB"`', 'max_memory = "96MB"', self.many_keys, 32 << 20, 6),
+        ):
+            peak = sidecar.peak_megabytes(self.auditfold, policy, sidecar.bodies(log, size), clients)
+            row(f"`serve`, {name}", f"{peak:.0f} MB", "", "")
+        if not (program := find("FLUENT_BIT", "fluent-bit")):
+            return
+        shipper = FluentBit(program, self.folder / "fluent-bit")
+        loads = {
+            "steady": self.steady,
+            "storm": self.storm,
+            "100,000 counts": logs.write(self.folder / "counts", logs.reads(self.steady, 200_000, 100_000)),
+            "one line of 6 MB": logs.write(self.folder / "6MB", logs.reads(self.steady, 1, 1, 6_000_000)),
+            "one line of 60 MB": logs.write(self.folder / "60MB", logs.reads(self.steady, 1, 1, 60_000_000)),
+        }
+        for name, log in loads.items():
+            peak = shipper.with_module(log).peak_megabytes
+            journal = (shipper.folder / "state/journal").stat().st_size / 1e6
+            row(f"Fluent Bit's memory, {name}", f"{peak:.0f} MB", "", f"a journal of {journal:.1f} MB")
 
     def scaling(self) -> None:
         def case(events: int = 50_000, keys: int = 500, rules: int = 10, padding: int = 0) -> Callable[[], Cost]:
@@ -145,6 +172,7 @@ GROUPS: dict[str, Callable[[Benchmark], None]] = {
     "flood": Benchmark.flood,
     "start": Benchmark.start,
     "memory": Benchmark.memory,
+    "sizing": Benchmark.sizing,
     "scaling": Benchmark.scaling,
 }
 
