@@ -10,14 +10,14 @@ pub mod filter;
 #[doc(hidden)]
 pub mod policy_file;
 
-mod accounting;
 mod amount;
 mod event;
-mod explanation;
+mod explain;
 mod fields;
 mod input;
 mod replay;
 mod report;
 mod sidecar;
 mod stream;
-mod suggestion;
+mod suggest;
+mod verify;

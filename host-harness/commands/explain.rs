@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::explanation::explain;
+use crate::explain::explain;
 use crate::input::{self, Log};
 use crate::policy_file::PolicyFile;
 

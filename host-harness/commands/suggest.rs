@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use crate::input::{self, Log};
 use crate::policy_file::PolicyFile;
-use crate::suggestion::suggest;
+use crate::suggest::suggest;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
-use crate::accounting::{self, Allowances, Outcome, Protection};
 use crate::input::Log;
+use crate::verify::{self, Allowances, Outcome, Protection};
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits with 0 if the logs agree, 1 if they do not, and 2 if one cannot be read.")]
@@ -44,7 +44,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let filtered = Log::open(&[args.filtered])?;
     let allowances =
         Allowances { protections: args.allow, machines: args.machine, lossy_rules: args.lossy_rule };
-    let outcome = accounting::verify(&raw, &filtered, &allowances)?;
+    let outcome = verify::verify(&raw, &filtered, &allowances)?;
     let text = if args.json { serde_json::to_string_pretty(&outcome)? } else { describe(&outcome) };
     match writeln!(io::stdout(), "{text}") {
         // The exit code is the answer, whether or not anyone reads the reasons to their end.
