@@ -8,30 +8,39 @@
 
 extern crate alloc;
 
+// In layers: each module uses only those before it.
 mod bytes;
 mod digest;
-mod engine;
-mod folder;
-mod journal;
+mod glob;
 mod json;
+mod tag;
+mod timestamp;
+
+mod event;
+
+mod record;
+
+mod journal;
+mod policy;
+
+mod reading;
+
+mod folding;
 mod metrics;
+mod templates;
+
+mod engine;
+
 #[cfg(feature = "oracles")]
 #[doc(hidden)]
 pub mod oracles;
-mod policy;
-mod protection;
-mod reading;
-mod state;
-mod templates;
-mod timestamp;
-mod verdict;
 
 pub use digest::Seed;
-pub use engine::{Engine, Journaling, Snapshot};
-pub use journal::{BatchId, FORMAT_VERSION, JournalReader, NewerFormat, Recovery};
+pub use engine::Engine;
+pub use event::Protection;
+pub use journal::{BatchId, FORMAT_VERSION, JournalReader, Journaling, NewerFormat, Recovery, Snapshot};
 pub use metrics::{Counters, Fault, Gauges, RuleTally, Tally};
 pub use policy::{Policy, Remark};
-pub use protection::Protection;
 pub use reading::Inspection;
-pub use state::Tags;
-pub use verdict::{Action, Output, Reason, Verdict};
+pub use record::{Action, Output, Reason, Verdict};
+pub use tag::Tags;

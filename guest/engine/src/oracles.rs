@@ -19,7 +19,7 @@ use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
 use crate::json::{Json, Kind, NodeId, ROOT, Spelling, Tape, unescaped_length};
-use crate::state::{Packed, Packer};
+use crate::record::{Packed, Packer};
 use crate::timestamp::{self, TimeReader};
 use crate::{Engine, JournalReader, Journaling, Output, Policy, Seed, Tags};
 

@@ -1,9 +1,9 @@
 //! Turns a decision into the host's verdict, and counts it.
 
-use crate::folder::{Decision, Input};
+use crate::folding::{Decision, Input};
 use crate::metrics::Counters;
 use crate::reading::Class;
-use crate::verdict::{Action, Output, Reason, Verdict};
+use crate::record::{Action, Output, Reason, Verdict};
 
 #[inline(always)]
 pub(super) fn account(counters: &mut Counters, input: &Input, decision: Decision) -> Verdict {

@@ -5,33 +5,19 @@ use alloc::vec::Vec;
 
 use crate::bytes::same;
 use crate::digest::Seed;
-use crate::folder::{Folder, Input};
-use crate::journal::{BatchId, Writer};
+use crate::folding::{Folding, Input};
+use crate::journal::{BatchId, Journaling};
 use crate::metrics::{Counters, Fault, Gauges};
 use crate::policy::Policy;
 use crate::reading::{Inspection, Reader, Reading};
-use crate::state::{Keys, Tag, Tags, Traces};
+use crate::record::{Reason, Verdict};
+use crate::tag::{Tag, Tags};
 use crate::templates::Templates;
-use crate::verdict::{Reason, Verdict};
 
 mod accounting;
 mod durability;
 
 use accounting::account;
-pub use durability::Snapshot;
-
-/// What the host does with the journal.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Journaling {
-    /// Counts live in memory only.
-    #[default]
-    Off,
-    /// It writes the journal after the records of a batch are safe.
-    Batches,
-    /// It writes the journal before each record is safe, and says later that they are.
-    Records,
-}
 
 /// Folds one or more streams of events. A host gives it each input, sends on what the verdict says, and
 /// polls it for released records.
@@ -40,11 +26,9 @@ pub struct Engine {
     seed: Seed,
     reader: Reader,
     templates: Templates,
-    folder: Folder,
+    folding: Folding,
     counters: Counters,
     tag: Tag,
-    key_lifetime_ms: u64,
-    next_housekeeping_ms: u64,
     batches: VecDeque<BatchId>,
     checkpoint: Option<durability::Checkpoint>,
     batches_begun: u64,
@@ -64,35 +48,30 @@ impl Engine {
             seed,
             reader: Reader::new(seed),
             templates: Templates::default(),
-            folder: Folder::default(),
+            folding: Folding::default(),
             counters: Counters::default(),
             tag: Tag::new(b"", seed),
-            key_lifetime_ms: 0,
-            next_housekeeping_ms: 0,
             batches: VecDeque::new(),
             checkpoint: None,
             batches_begun: 0,
         };
-        engine.folder.paused = Some(Reason::NoPolicy);
+        engine.folding.set_paused(Some(Reason::NoPolicy));
         engine.set_journaling(journaling);
         engine
     }
 
     /// Changes the policy. Every pending count falls due, and every key is forgotten.
     pub fn set_policy(&mut self, mut policy: Policy, seed: Seed) {
-        self.release_all();
         self.checkpoint = None;
-        (self.folder.keys, self.folder.traces) = (Keys::default(), Traces::default());
         let for_templates = policy.max_memory / 8;
-        self.folder.budget = policy.max_memory - for_templates;
+        self.folding.start_over(policy.max_memory - for_templates, policy.key_lifetime_ms());
         self.templates = Templates::new(for_templates);
         for rule in &mut policy.rules {
             rule.tally = self.counters.place_of_rule(&rule.label.rule);
         }
-        self.key_lifetime_ms = policy.key_lifetime_ms();
         // A later seed is not used: callers are counted by their hashes, and those must carry on.
         if !self.has_policy() {
-            self.folder.paused = None;
+            self.folding.set_paused(None);
             self.counters.forget_callers();
             (self.seed, self.reader, self.tag) = (seed, Reader::new(seed), Tag::new(b"", seed));
         }
@@ -100,14 +79,12 @@ impl Engine {
     }
 
     fn has_policy(&self) -> bool {
-        self.folder.paused != Some(Reason::NoPolicy)
+        self.folding.paused() != Some(Reason::NoPolicy)
     }
 
     /// Call it before the first input.
     pub fn set_journaling(&mut self, journaling: Journaling) {
-        if core::mem::replace(&mut self.folder.journaling, journaling) != journaling {
-            self.folder.ledger.journal = Writer::new(journaling != Journaling::Off);
-        }
+        self.folding.set_journaling(journaling);
     }
 
     /// Reads every input in full. Decisions stay the same, which is what tests use it to show.
@@ -122,9 +99,6 @@ impl Engine {
         if !same(tag, &self.tag.name) {
             self.tag = Tag::new(tag, self.seed);
         }
-        if self.folder.handovers.has_doubts() {
-            self.recover_lost_record(input);
-        }
         let slow_reading;
         let reading = match self.templates.look_up(&self.tag, input) {
             Some(reading) => reading,
@@ -138,7 +112,7 @@ impl Engine {
         };
         let input = Input::new(&self.policy, &self.tag, input, reading);
         let start = out.len();
-        let decision = self.folder.decide(&input, out);
+        let decision = self.folding.decide(&input, out);
         if self.policy.dry_run {
             out.truncate(start);
         }
@@ -150,41 +124,31 @@ impl Engine {
         let reading = Reading { size: length, ..self.reader.read_head(tag, head, 0) };
         let tag = Tag::new(tag, self.seed);
         let input = Input::new(&self.policy, &tag, head, &reading);
-        let decision = self.folder.decide(&input, &mut Vec::new());
+        let decision = self.folding.decide(&input, &mut Vec::new());
         account(&mut self.counters, &input, decision);
     }
 
     /// Sets the host's monotonic clock, which measures only how long a key has been idle.
     #[inline(always)]
     pub fn set_clock(&mut self, now_ms: u64) {
-        self.folder.now_ms = now_ms.max(self.folder.now_ms);
+        self.folding.set_clock(now_ms);
     }
 
     /// Sets the clock, and makes the counts due that have been idle for `release_after`.
     pub fn handle_time(&mut self, now_ms: u64) {
         self.set_clock(now_ms);
-        let folder = &mut self.folder;
-        while let Some(count) = folder.keys.take_idle_count(folder.now_ms) {
-            folder.ledger.make_due(count);
-        }
-        if folder.now_ms >= self.next_housekeeping_ms {
-            self.next_housekeeping_ms = folder.now_ms.saturating_add(1000);
-            folder.keys.expire_some(folder.now_ms.saturating_sub(self.key_lifetime_ms));
-            folder.handovers.age_doubts(&mut folder.ledger.journal);
-        }
+        self.folding.handle_time();
     }
 
     /// Makes every pending count due, as at the end of input.
     pub fn release_all(&mut self) {
-        if self.folder.ledger.memory > self.folder.ledger.due_memory {
-            (0..self.folder.keys.slot_count()).for_each(|slot| self.folder.release(slot));
-        }
+        self.folding.release_all();
     }
 
     /// While stalled, nothing is dropped, because it could not be journalled. Pending counts fall due.
     pub fn set_stalled(&mut self, is_stalled: bool) {
         if self.has_policy() {
-            self.folder.paused = is_stalled.then_some(Reason::Stalled);
+            self.folding.set_paused(is_stalled.then_some(Reason::Stalled));
         }
         if is_stalled {
             self.release_all();
@@ -193,17 +157,17 @@ impl Engine {
 
     #[inline(always)]
     pub fn has_due(&self) -> bool {
-        self.folder.ledger.has_due()
+        self.folding.ledger().has_due()
     }
 
     /// Puts a due count before the others of its tag.
     pub fn release_next(&mut self, count_id: u64) {
-        self.folder.ledger.put_first(count_id);
+        self.folding.put_first(count_id);
     }
 
     /// The tags that have counts due.
     pub fn due_tags(&self) -> impl Iterator<Item = &[u8]> {
-        self.folder.ledger.due_tags()
+        self.folding.ledger().due_tags()
     }
 
     /// Appends the record of one due count to `out`, and returns the count's ID. If the record takes the
@@ -215,12 +179,12 @@ impl Engine {
         out: &mut Vec<u8>,
     ) -> Option<u64> {
         loop {
-            let count = self.folder.ledger.take_due(tags)?;
+            let count = self.folding.take_due(tags)?;
             let (start, is_dry_run) = (out.len(), count.is_dry_run);
             let size = count.carrier.push_record(out, &count.label, count.totals);
             let tally = self.counters.place_of_rule(&count.label.rule);
             self.counters.count_projected(size, Some(tally));
-            let id = self.folder.close(count, in_place_of);
+            let id = self.folding.close(count, in_place_of);
             if !is_dry_run {
                 self.counters.output.add(size);
                 return Some(id);
@@ -248,14 +212,15 @@ impl Engine {
     }
 
     pub fn gauges(&self) -> Gauges {
+        let (keys, evicted_keys) = self.folding.key_counts();
         Gauges {
-            pending_counts: self.folder.ledger.pending_counts,
-            pending_events: self.folder.ledger.pending_events,
-            keys: self.folder.keys.len() as u64,
-            evicted_keys: self.folder.evicted_keys,
-            memory_bytes: (self.folder.memory() + self.templates.bytes()) as u64,
+            pending_counts: self.folding.ledger().pending_counts,
+            pending_events: self.folding.ledger().pending_events,
+            keys,
+            evicted_keys,
+            memory_bytes: (self.folding.memory() + self.templates.bytes()) as u64,
             is_dry_run: self.policy.dry_run,
-            is_folding: self.folder.paused.is_none(),
+            is_folding: self.folding.paused().is_none(),
         }
     }
 

@@ -2,7 +2,7 @@
 //!
 //! Closing the count at once would lose it to a `kill -9` in between; closing it later would repeat it after
 //! a clean stop, of which a module hears nothing. So the count stays in the journal with a *witness*, a
-//! fingerprint of the input whose place its record took. After a restart it is in doubt: if the witness
+//! fingerprint of the input whose place its record took. After a restart it is *unsettled*: if the witness
 //! comes again, Fluent Bit had not stored its chunk, and the count is released once more.
 
 use alloc::sync::Arc;
@@ -13,22 +13,22 @@ use xxhash_rust::xxh64::xxh64;
 
 use super::Writer;
 use crate::bytes::{after, head};
-use crate::state::Count;
+use crate::record::Count;
 
-/// Fluent Bit reads again first thing. A doubt is dropped after this many seconds of running.
+/// Fluent Bit reads again first thing. The wait for a witness ends after this many seconds of running.
 const MAX_AGE: u64 = 60;
 
 pub(crate) struct Handover {
     pub count: Arc<Count>,
     pub witness: u64,
-    /// For one in doubt, the seconds that it has waited; otherwise the clock when it was made.
+    /// For an unsettled one, the seconds that it has waited; otherwise the clock when it was made.
     pub age: u64,
 }
 
 #[derive(Default)]
 pub(crate) struct Handovers {
     unconfirmed: Vec<Handover>,
-    in_doubt: HashTable<Handover>,
+    unsettled: HashTable<Handover>,
     pub memory: usize,
 }
 
@@ -56,16 +56,16 @@ impl Handovers {
         });
     }
 
-    pub fn doubt(&mut self, handover: Handover) {
+    pub fn await_witness(&mut self, handover: Handover) {
         if handover.age < MAX_AGE {
             self.memory += handover.count.memory();
-            self.in_doubt.insert_unique(handover.witness, handover, |handover| handover.witness);
+            self.unsettled.insert_unique(handover.witness, handover, |handover| handover.witness);
         }
     }
 
     #[inline(always)]
-    pub fn has_doubts(&self) -> bool {
-        !self.in_doubt.is_empty()
+    pub fn awaits_witnesses(&self) -> bool {
+        !self.unsettled.is_empty()
     }
 
     /// A count whose record was lost, as this input's coming again shows.
@@ -73,17 +73,17 @@ impl Handovers {
     pub fn take_lost(&mut self, input: &[u8]) -> Option<Arc<Count>> {
         let witness = witness_of(input);
         let (handover, _) =
-            self.in_doubt.find_entry(witness, |other| other.witness == witness).ok()?.remove();
+            self.unsettled.find_entry(witness, |other| other.witness == witness).ok()?.remove();
         self.memory -= handover.count.memory();
         Some(handover.count)
     }
 
     /// Call once a second.
-    pub fn age_doubts(&mut self, journal: &mut Writer) {
-        if self.has_doubts() {
+    pub fn age_unsettled(&mut self, journal: &mut Writer) {
+        if self.awaits_witnesses() {
             journal.age();
         }
-        self.in_doubt.retain(|handover| {
+        self.unsettled.retain(|handover| {
             handover.age += 1;
             if handover.age >= MAX_AGE {
                 journal.close(handover.count.id);
@@ -97,6 +97,6 @@ impl Handovers {
     pub fn iter(&self) -> impl Iterator<Item = (&Arc<Count>, u64, u64)> {
         let unconfirmed = self.unconfirmed.iter().map(|handover| (&handover.count, handover.witness, 0));
         unconfirmed
-            .chain(self.in_doubt.iter().map(|handover| (&handover.count, handover.witness, handover.age)))
+            .chain(self.unsettled.iter().map(|handover| (&handover.count, handover.witness, handover.age)))
     }
 }

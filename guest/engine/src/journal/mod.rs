@@ -2,15 +2,31 @@
 
 mod handover;
 mod recovery;
+mod snapshot;
 mod writer;
 
 use alloc::sync::Arc;
 
 pub(crate) use handover::Handovers;
+pub(crate) use recovery::Contents;
 pub use recovery::{JournalReader, NewerFormat, Recovery};
+pub use snapshot::Snapshot;
 pub(crate) use writer::Writer;
 
-use crate::state::Count;
+use crate::record::Count;
+
+/// What the host does with the journal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Journaling {
+    /// Counts live in memory only.
+    #[default]
+    Off,
+    /// It writes the journal after the records of a batch are safe.
+    Batches,
+    /// It writes the journal before each record is safe, and says later that they are.
+    Records,
+}
 
 /// A file starts with this, and the format version as a little-endian `u32`.
 const MAGIC: &[u8; 18] = b"auditfold-journal\n";

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::bytes::{after, position};
 use crate::json::Spelling;
-use crate::state::{Carrier, Count, Label, Packed, Packer, Splice, Totals};
+use crate::record::{Carrier, Count, Label, Packed, Packer, Splice, Totals};
 
 /// A longer frame is taken for damage rather than waited for.
 const MAX_FRAME_BYTES: u32 = 1 << 28;
@@ -63,7 +63,7 @@ pub struct JournalReader {
 /// What a journal held.
 pub(crate) struct Contents {
     pub pending: Vec<Arc<Count>>,
-    pub in_doubt: Vec<Handover>,
+    pub unsettled: Vec<Handover>,
     pub batches: VecDeque<BatchId>,
     pub damaged_bytes: u64,
 }
@@ -80,14 +80,14 @@ impl JournalReader {
         self.newer_format.map_or(Ok(()), Err)?;
         let mut contents = Contents {
             pending: Vec::new(),
-            in_doubt: Vec::new(),
+            unsettled: Vec::new(),
             batches: self.batches,
             damaged_bytes: self.damaged_bytes,
         };
         for (count, handover) in self.counts.into_values() {
             match handover {
                 Some((witness, born)) => {
-                    contents.in_doubt.push(Handover { count, witness, age: self.age.wrapping_sub(born) })
+                    contents.unsettled.push(Handover { count, witness, age: self.age.wrapping_sub(born) })
                 }
                 None => contents.pending.push(count),
             }

@@ -7,7 +7,7 @@ use xxhash_rust::xxh64::xxh64;
 use super::{BatchId, FORMAT_VERSION, FRAME_HEADER_BYTES, FRAME_MARKER, MAGIC, entry};
 use crate::bytes::{after, put};
 use crate::json::Spelling;
-use crate::state::{Count, Totals};
+use crate::record::{Count, Totals};
 
 const UPDATE_BYTES: usize = 1 + 5 * 8;
 

@@ -6,7 +6,7 @@
 use hashbrown::HashTable;
 
 use super::cursor::Cursor;
-use super::tape::UNCLOSED;
+use super::tape::{Container, UNCLOSED};
 use super::{Json, Kind, Mark, Node, NodeId, Spelling, Tape};
 use crate::bytes::{Span, after, byte_at, digit_count, same};
 use crate::digest::Seed;
@@ -23,17 +23,6 @@ pub(crate) struct Scanned {
     pub end: usize,
     /// How much shorter that text is once it is taken out of the string that quotes it.
     pub quoting: usize,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct Container {
-    id: NodeId,
-    /// The byte that ends it; 0 outside the root.
-    closer: u8,
-    /// One bit for each key so far, so that most keys are known to be new without a search.
-    key_bits: u64,
-    /// Searches left before the keys are checked in one go at the end instead.
-    searches_left: i32,
 }
 
 impl Tape {

@@ -47,11 +47,23 @@ pub(crate) struct Node {
     pub mark: Cell<Mark>,
 }
 
+/// An object or array that a scan is inside.
+#[derive(Clone, Copy)]
+pub(super) struct Container {
+    pub id: NodeId,
+    /// The byte that ends it; 0 outside the root.
+    pub closer: u8,
+    /// One bit for each key so far, so that most keys are known to be new without a search.
+    pub key_bits: u64,
+    /// Searches left before the keys are checked in one go at the end instead.
+    pub searches_left: i32,
+}
+
 /// After a failed scan it holds the values up to the fault.
 #[derive(Default)]
 pub(crate) struct Tape {
     pub(super) nodes: Vec<Node>,
-    pub(super) open: Vec<super::scan::Container>,
+    pub(super) open: Vec<Container>,
     pub(super) spelling: Spelling,
 }
 

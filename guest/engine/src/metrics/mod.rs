@@ -9,7 +9,7 @@ use callers::Callers;
 
 use crate::bytes::same;
 use crate::reading::Reading;
-use crate::verdict::Reason;
+use crate::record::Reason;
 
 /// A number of events or records, and their bytes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! Patterns for source addresses: a network in CIDR form, one address, or a glob.
 
-use super::glob::Glob;
 use crate::bytes::{after, find, head, parse_decimal, position};
+use crate::glob::Glob;
 
 #[derive(Clone, Debug)]
 pub(crate) enum AddressPattern {

@@ -4,11 +4,11 @@ use alloc::vec::Vec;
 use core::ops::RangeInclusive;
 
 use super::address::AddressPattern;
-use super::glob::{Glob, any_matches};
 use super::path::Path;
 use super::resource::ResourcePattern;
+use crate::event::Event;
+use crate::glob::{Glob, any_matches};
 use crate::json::Json;
-use crate::reading::Event;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Matcher {

@@ -4,7 +4,7 @@ mod address;
 mod builtin;
 mod document;
 mod effective;
-mod glob;
+mod keys;
 mod matcher;
 mod parse;
 mod parse_rule;
@@ -19,10 +19,10 @@ use core::fmt;
 
 #[cfg(feature = "oracles")]
 pub(crate) use address::parse_address;
-pub(crate) use glob::{Glob, any_matches};
 pub(crate) use path::{Step, walk};
 pub(crate) use rule::{ExactField, Rule, RuleAction, Writes};
 
+use crate::glob::Glob;
 use crate::timestamp::{Micros, SECOND};
 
 /// A validated policy, with the built-in rules after the user's.

@@ -6,26 +6,13 @@ use alloc::vec::Vec;
 
 use super::builtin::{self, LOG_LINES, PRESETS};
 use super::document::{self, Entry};
-use super::glob::Glob;
+use super::keys::{POLICY_KEYS, RULE_KEYS};
 use super::matcher::Matcher;
-use super::parse_rule::{RULE_KEYS, parse_rule};
+use super::parse_rule::parse_rule;
 use super::{Policy, Remark, Rule, RuleAction, Writes};
-use crate::protection::Protections;
-use crate::state::Label;
-
-pub(super) const POLICY_KEYS: [&str; 11] = [
-    "window",
-    "release_after",
-    "full_body_every",
-    "strict",
-    "presets",
-    "dry_run",
-    "max_memory",
-    "max_keys",
-    "max_event_bytes",
-    "machines",
-    "rule",
-];
+use crate::event::Protections;
+use crate::glob::Glob;
+use crate::record::Label;
 
 /// Editors on Windows put a byte order mark first, which must not count as a column.
 pub(super) fn without_bom(text: &str) -> &str {

@@ -8,41 +8,17 @@ use core::ops::RangeInclusive;
 
 use super::address::AddressPattern;
 use super::document::Entry;
-use super::glob::Glob;
+use super::keys::{POLICY_KEYS, RULE_KEYS};
 use super::matcher::Matcher;
 use super::path::{Path, walk};
 use super::resource::ResourcePattern;
 use super::{ExactField, Policy, Remark, Rule, RuleAction, Writes};
 use crate::digest::Seed;
+use crate::event::STAGES;
+use crate::event::{Protection, Protections};
+use crate::glob::Glob;
 use crate::json::{Spelling, Tape};
-use crate::protection::{Protection, Protections};
-use crate::reading::STAGES;
-use crate::state::Label;
-
-pub(super) const RULE_KEYS: [&str; 22] = [
-    "name",
-    "action",
-    "users",
-    "groups",
-    "user_agents",
-    "source_ips",
-    "verbs",
-    "resources",
-    "names",
-    "namespaces",
-    "non_resource_urls",
-    "codes",
-    "stages",
-    "levels",
-    "parameters",
-    "has",
-    "window",
-    "ignore",
-    "writes",
-    "reach_protected",
-    "one_in",
-    "exact",
-];
+use crate::record::Label;
 
 const VERBS: [&str; 14] = [
     "get",
@@ -149,7 +125,7 @@ fn add_matcher(matcher: &mut Matcher, entry: &Entry) -> Result<(), Remark> {
         "has" => matcher.has = each(entry, &|item| item.parsed(Path::parse))?,
         "parameters" => matcher.parameters = each(entry, &|item| item.string().map(parse_parameter))?,
         key if RULE_KEYS.contains(&key) => {}
-        key if super::parse::POLICY_KEYS.contains(&key) => {
+        key if POLICY_KEYS.contains(&key) => {
             return Err(entry
                 .remark_on_key(format!("`{key}` is not a key of a rule; move it above the first [[rule]]")));
         }

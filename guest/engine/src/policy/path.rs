@@ -3,8 +3,8 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::glob::Glob;
 use crate::bytes::parse_decimal;
+use crate::glob::Glob;
 use crate::json::{Json, Kind, NodeId, ROOT};
 
 #[derive(Clone, Debug, PartialEq, Eq)]

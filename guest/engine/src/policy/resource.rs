@@ -3,8 +3,8 @@
 use alloc::vec;
 use alloc::vec::Vec;
 
-use super::glob::Glob;
-use crate::reading::ObjectRef;
+use crate::event::ObjectRef;
+use crate::glob::Glob;
 
 /// The API groups whose names have no dot, and so could be taken for resources.
 const UNDOTTED_GROUPS: [&str; 7] = ["", "core", "apps", "autoscaling", "batch", "extensions", "policy"];

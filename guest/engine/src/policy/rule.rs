@@ -3,13 +3,13 @@
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::glob::Glob;
 use super::matcher::Matcher;
 use super::path::Path;
+use crate::event::Event;
+use crate::event::Protections;
+use crate::glob::Glob;
 use crate::json::Json;
-use crate::protection::Protections;
-use crate::reading::Event;
-use crate::state::Label;
+use crate::record::Label;
 use crate::timestamp::Micros;
 
 #[derive(Clone, Debug)]
@@ -101,12 +101,6 @@ impl ExactField {
 }
 
 impl Rule {
-    /// Whether an event this long after the start of its key's window, or before it, is inside.
-    #[inline(always)]
-    pub fn is_in_window(&self, elapsed: Micros) -> bool {
-        self.window.is_none_or(|window| -window <= elapsed && elapsed < window)
-    }
-
     #[inline]
     pub fn applies_to(&self, event: &Event, json: Json, protections: Protections) -> bool {
         self.reach.includes(protections)

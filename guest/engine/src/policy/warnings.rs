@@ -5,12 +5,12 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::document::{self, Entry};
-use super::glob::Glob;
 use super::parse::{rule_tables, without_bom};
 use super::parse_rule::reaches;
 use super::path::{Path, Step};
 use super::{Policy, Remark, Rule, RuleAction, Writes, builtin::PRESETS};
-use crate::protection::Protections;
+use crate::event::Protections;
+use crate::glob::Glob;
 
 /// The top-level fields of an event.
 const EVENT_FIELDS: &str = r#"{"kind":"","apiVersion":"","level":"","auditID":"","requestURI":"","user":"",

@@ -4,14 +4,14 @@ use alloc::string::String;
 use alloc::vec::Vec;
 
 use super::copier::Copier;
-use super::event::Event;
-use super::holes::{overlaps, push_hole, push_holes};
-use super::query::{self, Parameter};
+use super::holes::{Filling, Hole, overlaps, push_hole, push_holes};
 use crate::bytes::{after, find, head};
 use crate::digest::Seed;
+use crate::event::Event;
+use crate::event::query::{self, Parameter};
+use crate::glob::any_matches;
 use crate::json::{Json, Mark, NodeId, Spelling, Tape, Unescaped, quoted};
-use crate::policy::{Policy, Rule, Step, any_matches, walk};
-use crate::templates::{Filling, Hole};
+use crate::policy::{Policy, Rule, Step, walk};
 
 /// More strings than this that hold JSON are compared whole, which bounds the work on one event.
 const MAX_EMBEDDED: usize = 16;

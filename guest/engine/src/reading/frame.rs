@@ -1,10 +1,9 @@
 //! Finds the logged text in an input: all of it, or a wrapper's `log` string, less a container runtime's prefix.
 
 use super::comparison::Comparison;
-use super::holes::push_hole;
+use super::holes::{Filling, push_hole};
 use crate::bytes::{Span, after, head, starts_with};
 use crate::json::{Json, Kind, Mark, ROOT, Spelling};
-use crate::templates::Filling;
 use crate::timestamp::{self, Micros};
 
 /// How Fluent Bit hands over a line that it has not parsed.

@@ -2,13 +2,47 @@
 
 use alloc::vec::Vec;
 
-use super::query;
 use crate::bytes::{Span, after, digit_count, head, is_plain};
+use crate::event::query;
 use crate::json::{Json, Kind, Node, NodeId};
-use crate::templates::{Filling, Hole};
+use crate::timestamp;
 
 /// An input with more holes gets no more of them, which only makes its template match less often.
 const MAX_HOLES: usize = 1024;
+
+/// A place where any text of the same length and filling leaves the reading as it is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Hole {
+    pub place: Span,
+    pub filling: Filling,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Filling {
+    /// ASCII that needs no escape.
+    Text,
+    /// Letters, digits and `-._`, which cannot end a query parameter.
+    Word,
+    /// Digits, the first of them not 0.
+    Number,
+    Digits,
+    Time,
+}
+
+impl Filling {
+    #[inline(always)]
+    pub fn allows(self, text: &[u8]) -> bool {
+        match self {
+            Self::Text => is_plain(text),
+            Self::Word => {
+                text.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_'))
+            }
+            Self::Time => timestamp::parse(text).is_some(),
+            Self::Number if text.first() == Some(&b'0') => false,
+            Self::Number | Self::Digits => text.iter().all(u8::is_ascii_digit),
+        }
+    }
+}
 
 pub(super) fn overlaps(places: &[Span], node: &Node) -> bool {
     places.iter().any(|place| place.start < node.value.end && node.value.start < place.end)

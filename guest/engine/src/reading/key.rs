@@ -5,13 +5,13 @@ use alloc::vec::Vec;
 use super::comparison::{Comparison, Context, push_separated};
 use super::copier::with_comma;
 use super::frame::Frame;
-use super::{Class, Event, Foldable, Layout, ObjectRef, Time};
+use super::{Class, Foldable, Time};
 use crate::bytes::{Span, push_decimal};
 use crate::digest::{Digest, Seed};
+use crate::event::{Event, ObjectRef, Protections};
 use crate::json::{Json, ROOT};
 use crate::policy::{ExactField, Policy, RuleAction};
-use crate::protection::Protections;
-use crate::verdict::Reason;
+use crate::record::{Layout, Reason};
 
 /// Finds the rule of a well-formed event and, if the event may fold, its key.
 pub(super) fn classify(

@@ -2,27 +2,22 @@
 
 mod comparison;
 mod copier;
-mod event;
 mod frame;
 mod holes;
 mod key;
-mod log_line;
-mod query;
 mod reader;
 
 use alloc::vec::Vec;
 use core::cell::Cell;
 
-pub(crate) use event::{Event, ObjectRef, STAGES};
+pub(crate) use holes::{Filling, Hole};
 pub use reader::Inspection;
 pub(crate) use reader::Reader;
 
 use crate::bytes::Span;
 use crate::digest::Digest;
-use crate::json::Spelling;
-use crate::state::Slot;
+use crate::record::{Layout, Reason};
 use crate::timestamp::Micros;
-use crate::verdict::Reason;
 
 /// Equal for two inputs that differ only in their holes, which is what lets a template stand in for reading.
 #[derive(Clone, Debug)]
@@ -41,7 +36,7 @@ pub(crate) struct Reading {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Memo {
     /// Where the key and the caller were last found. Either may have moved since.
-    pub key: Cell<Slot>,
+    pub key: Cell<u32>,
     pub caller: Cell<usize>,
     /// What the line is billed for without its bodies.
     pub bodiless_size: Cell<Option<u64>>,
@@ -77,26 +72,6 @@ pub(crate) struct Foldable {
 pub(crate) enum Time {
     At(Span),
     Known(Micros),
-}
-
-/// What is needed to turn the input into a record with a count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Layout {
-    pub spelling: Spelling,
-    pub line: Span,
-    /// Where `folded` goes.
-    pub splice_at: u32,
-    /// Whether it goes in as a suffix of text instead of a JSON field.
-    pub is_text: bool,
-    pub audit_id: Span,
-    /// What to cut to leave the bodies out, in order. Both are empty if there are none.
-    pub bodies: [Span; 2],
-}
-
-impl Layout {
-    pub fn has_bodies(&self) -> bool {
-        !self.bodies[0].is_empty()
-    }
 }
 
 impl Reading {

@@ -6,14 +6,13 @@ use alloc::vec::Vec;
 use super::comparison::{Comparison, Context, SEPARATOR, push_separated};
 use super::frame::Frame;
 use super::key::{classify, digest, layout};
-use super::{Caller, Class, Event, Foldable, Layout, Reading, Time, log_line};
+use super::{Caller, Class, Foldable, Hole, Reading, Time};
 use crate::bytes::{after, head, starts_with};
 use crate::digest::Seed;
+use crate::event::{Event, Protection, Protections, log_line};
 use crate::json::{Kind, Mark, ROOT, Spelling, Tape, Unescaped};
 use crate::policy::Policy;
-use crate::protection::{Protection, Protections};
-use crate::templates::Hole;
-use crate::verdict::Reason;
+use crate::record::{Layout, Reason};
 
 /// Of an input that is too large, this much is read to learn who wrote to which object.
 const HEAD_BYTES: usize = 16 * 1024;

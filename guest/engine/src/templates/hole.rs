@@ -1,43 +1,10 @@
-//! The places in a template where its repeats may differ, and what may stand there.
+//! Fills a template's holes with what an input has there.
 
 use crate::bytes::{Span, is_plain, special_bytes, word};
-use crate::timestamp::{self, APISERVER_TIME_BYTES, has_apiserver_shape};
+use crate::reading::{Filling, Hole};
+use crate::timestamp::{APISERVER_TIME_BYTES, has_apiserver_shape};
 
 const UUID_BYTES: usize = 36;
-
-/// A place where any text of the same length and filling leaves the reading as it is.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Hole {
-    pub place: Span,
-    pub filling: Filling,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Filling {
-    /// ASCII that needs no escape.
-    Text,
-    /// Letters, digits and `-._`, which cannot end a query parameter.
-    Word,
-    /// Digits, the first of them not 0.
-    Number,
-    Digits,
-    Time,
-}
-
-impl Filling {
-    #[inline(always)]
-    pub fn allows(self, text: &[u8]) -> bool {
-        match self {
-            Self::Text => is_plain(text),
-            Self::Word => {
-                text.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_'))
-            }
-            Self::Time => timestamp::parse(text).is_some(),
-            Self::Number if text.first() == Some(&b'0') => false,
-            Self::Number | Self::Digits => text.iter().all(u8::is_ascii_digit),
-        }
-    }
-}
 
 impl Hole {
     /// Copies what the input has here into `text`, if it may fill this hole.

@@ -8,12 +8,11 @@ mod template;
 
 use alloc::vec::Vec;
 
-pub(crate) use hole::{Filling, Hole};
 use template::{OVERHEAD_BYTES, Template};
 
 use crate::bytes::byte_at;
-use crate::reading::Reading;
-use crate::state::Tag;
+use crate::reading::{Hole, Reading};
+use crate::tag::Tag;
 
 /// An input's length and tag choose its tree.
 const TREES: usize = 2048;

@@ -3,10 +3,10 @@
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::hole::{Hole, Stamps};
+use super::hole::Stamps;
 use crate::bytes::{Span, after, common_length, same, same_long};
-use crate::reading::Reading;
-use crate::state::Tag;
+use crate::reading::{Hole, Reading};
+use crate::tag::Tag;
 
 /// What a template takes beside its text and holes.
 pub(super) const OVERHEAD_BYTES: usize = 512;

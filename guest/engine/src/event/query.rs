@@ -16,7 +16,7 @@ impl Parameter<'_> {
     }
 }
 
-pub(super) fn parameters(uri: &[u8], path_length: usize) -> impl Iterator<Item = Parameter<'_>> {
+pub(crate) fn parameters(uri: &[u8], path_length: usize) -> impl Iterator<Item = Parameter<'_>> {
     let mut at = path_length + 1;
     core::iter::from_fn(move || {
         let rest = Some(after(uri, at)).filter(|rest| !rest.is_empty())?;
@@ -29,11 +29,11 @@ pub(super) fn parameters(uri: &[u8], path_length: usize) -> impl Iterator<Item =
 }
 
 /// Whether a `resourceVersion` names a moment. An absent one and `0` mean other things.
-pub(super) fn is_later_version(version: &[u8]) -> bool {
+pub(crate) fn is_later_version(version: &[u8]) -> bool {
     matches!(version, [b'1'..=b'9', ..]) && digit_count(version) == version.len()
 }
 
 /// Whether the API server takes this `resourceVersion` for none at all.
-pub(super) fn is_zero(version: &[u8]) -> bool {
+pub(crate) fn is_zero(version: &[u8]) -> bool {
     version.iter().all(|&byte| byte == b'0')
 }

@@ -1,12 +1,32 @@
 //! The dropped event that a count keeps, and the record that the two become.
 
 use alloc::vec::Vec;
+use core::cell::Cell;
 
 use super::{Label, Packed, Totals};
 use crate::bytes::{Span, after, between, head, position, push_decimal};
 use crate::json::Spelling;
-use crate::reading::{Layout, Memo};
 use crate::timestamp;
+
+/// What is needed to turn the input into a record with a count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Layout {
+    pub spelling: Spelling,
+    pub line: Span,
+    /// Where `folded` goes.
+    pub splice_at: u32,
+    /// Whether it goes in as a suffix of text instead of a JSON field.
+    pub is_text: bool,
+    pub audit_id: Span,
+    /// What to cut to leave the bodies out, in order. Both are empty if there are none.
+    pub bodies: [Span; 2],
+}
+
+impl Layout {
+    pub fn has_bodies(&self) -> bool {
+        !self.bodies[0].is_empty()
+    }
+}
 
 /// Where and how `folded` goes into a record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +59,7 @@ impl Carrier {
     }
 
     /// `bodies` names the record that has them.
-    pub fn bodiless(input: &[u8], layout: &Layout, memo: &Memo, bodies: &[u8]) -> Self {
+    pub fn bodiless(input: &[u8], layout: &Layout, known_size: &Cell<Option<u64>>, bodies: &[u8]) -> Self {
         let [first, second] = layout.bodies;
         let second = if second.is_empty() { Span::new(first.end(), first.end()) } else { second };
         let mut text = Vec::with_capacity(input.len().saturating_sub(first.len() + second.len()));
@@ -52,8 +72,8 @@ impl Carrier {
         }
         let line_end = layout.line.end().saturating_sub(first.len() + second.len());
         let measure = || layout.spelling.size_of(between(&text, layout.line.start(), line_end)) as u64;
-        let size = memo.bodiless_size.get().unwrap_or_else(measure);
-        memo.bodiless_size.set(Some(size));
+        let size = known_size.get().unwrap_or_else(measure);
+        known_size.set(Some(size));
         Self { text: Packed::Whole(text), splice: Splice::of(layout), size, bodies: bodies.to_vec() }
     }
 

@@ -8,16 +8,17 @@ use core::cmp::Reverse;
 
 use hashbrown::HashTable;
 
-use super::{Count, Key};
+use super::key::Key;
 use crate::digest::Digest;
+use crate::record::Count;
 
 /// What a key takes, with its share of the tables and of what it points at.
-pub(crate) const KEY_BYTES: usize = 288;
+pub(super) const KEY_BYTES: usize = 288;
 
-pub(crate) type Slot = u32;
+pub(super) type Slot = u32;
 
 #[derive(Default)]
-pub(crate) struct Keys {
+pub(super) struct Keys {
     slots: Vec<Option<Key>>,
     free: Vec<Slot>,
     by_digest: HashTable<(u64, Slot)>,

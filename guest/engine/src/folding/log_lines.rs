@@ -3,15 +3,16 @@
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::{Decision, Folder, Input};
+use super::traces::{LastLine, Traces};
+use super::{Decision, Folding, Input};
 use crate::bytes::{after, between, head};
 use crate::json::Spelling;
 use crate::policy::Rule;
-use crate::reading::{Foldable, Layout};
-use crate::state::{Carrier, LastLine, Tag, Traces};
-use crate::verdict::{Action, Reason};
+use crate::reading::Foldable;
+use crate::record::{Action, Carrier, Layout, Reason};
+use crate::tag::Tag;
 
-impl Folder {
+impl Folding {
     #[inline(never)]
     pub(super) fn fold_log_line(
         &mut self,

@@ -4,25 +4,10 @@ use alloc::collections::VecDeque;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::{Count, Totals};
 use crate::bytes::same;
 use crate::journal::Writer;
-use crate::policy::Glob;
-
-/// Which streams a released record may belong to.
-#[derive(Clone, Debug)]
-pub struct Tags(Glob);
-
-impl Tags {
-    /// The tags that match `pattern`, in which `*` stands for any text.
-    pub fn matching(pattern: &str) -> Self {
-        Self(Glob::new(pattern))
-    }
-
-    pub fn only(tag: &[u8]) -> Self {
-        Self(Glob::of_bytes(tag))
-    }
-}
+use crate::record::{Count, Totals};
+use crate::tag::Tags;
 
 #[derive(Clone)]
 struct Queue {
@@ -105,7 +90,7 @@ impl Ledger {
     }
 
     pub fn take_due(&mut self, tags: &Tags) -> Option<Arc<Count>> {
-        let queue = self.due.iter_mut().find(|queue| tags.0.matches(&queue.tag))?;
+        let queue = self.due.iter_mut().find(|queue| tags.include(&queue.tag))?;
         let count = queue.counts.pop_front()?;
         if queue.counts.is_empty() {
             self.due.retain(|queue| !queue.counts.is_empty());

@@ -1,11 +1,16 @@
 //! Keeps keys and counts within their memory.
 
-use super::Folder;
-use crate::state::KEY_BYTES;
+use super::Folding;
+use super::keys::KEY_BYTES;
 
-impl Folder {
+impl Folding {
     pub fn memory(&self) -> usize {
         self.keys.len() * KEY_BYTES + self.ledger.memory + self.handovers.memory
+    }
+
+    /// The keys that are remembered, and those that were evicted so far.
+    pub fn key_counts(&self) -> (u64, u64) {
+        (self.keys.len() as u64, self.evicted_keys)
     }
 
     /// Evicts early, so that there is room while the evicted counts wait for the host to take them.

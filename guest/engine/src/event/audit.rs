@@ -6,7 +6,6 @@ use alloc::vec::Vec;
 use super::query::{self, Parameter};
 use crate::bytes::{Span, head, is, parse_decimal, position, same, starts_with};
 use crate::json::{Json, Kind, Node, NodeId, ROOT};
-use crate::protection::Protections;
 
 pub(crate) const STAGES: [&str; 4] = ["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"];
 
@@ -33,8 +32,8 @@ pub(crate) struct Event<'a> {
     pub uri: Text<'a>,
     pub object: Option<ObjectRef<'a>>,
     pub code: Option<u16>,
-    /// What its annotations call for.
-    pub annotated: Protections,
+    /// But for those of latency and of the authorizer.
+    pub annotation_keys: Vec<Text<'a>>,
     pub is_read: bool,
     /// Whether its object may differ afterwards.
     pub may_have_written: bool,
@@ -74,7 +73,7 @@ impl<'a> Event<'a> {
             uri: Text::default(),
             object: None,
             code: None,
-            annotated: Protections::NONE,
+            annotation_keys: Vec::new(),
             is_read: false,
             may_have_written: false,
             is_already_folded: false,
@@ -199,14 +198,14 @@ impl<'a> Event<'a> {
         }
     }
 
-    fn read_annotations(&mut self, json: Json, id: NodeId, node: &Node) {
+    fn read_annotations(&mut self, json: Json<'a>, id: NodeId, node: &Node) {
         self.require(node.kind == Kind::Object);
         for (id, node) in json.children(id) {
             let key = json.key(node);
             if starts_with(&key, b"apiserver.latency.k8s.io/") {
                 self.ignored_text(json, id, node);
-            } else {
-                self.annotated = self.annotated.with_annotation(&key);
+            } else if !starts_with(&key, b"authorization.k8s.io/") {
+                self.annotation_keys.push(key);
             }
         }
     }

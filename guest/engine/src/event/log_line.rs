@@ -7,7 +7,7 @@ use crate::timestamp::{self, Micros};
 const TIME_KEYS: [&[u8]; 5] = [b"time", b"ts", b"t", b"timestamp", b"@timestamp"];
 
 /// The time of a line that starts an entry, and its place. A line without one continues a stack trace.
-pub(super) fn time_in_text(line: &[u8]) -> Option<(Micros, Span)> {
+pub(crate) fn time_in_text(line: &[u8]) -> Option<(Micros, Span)> {
     let at = |start, (time, length)| (time, Span::new(start, start + length));
     match line {
         [b'0'..=b'9', ..] => timestamp::parse_prefix(line).map(|found| at(0, found)),
@@ -39,12 +39,12 @@ fn logfmt_time_start(line: &[u8]) -> Option<usize> {
     }
 }
 
-pub(super) fn is_already_folded(line: &[u8]) -> bool {
+pub(crate) fn is_already_folded(line: &[u8]) -> bool {
     line.ends_with(b"}") && find(line, br#" folded={"count":"#).is_some()
 }
 
 /// The time of a JSON log line, which is an object with a message.
-pub(super) fn time_in_json(json: Json) -> Option<(Micros, NodeId)> {
+pub(crate) fn time_in_json(json: Json) -> Option<(Micros, NodeId)> {
     json.member(ROOT, b"msg").or(json.member(ROOT, b"message"))?;
     TIME_KEYS.iter().find_map(|key| {
         let (id, node) = json.member(ROOT, key)?;

@@ -15,7 +15,7 @@ const SHORTEST_SILENCE: Micros = 10 * SECOND;
 const GAPS_TO_LEARN: u8 = 3;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Rhythm {
+pub(super) struct Rhythm {
     last: Micros,
     /// The shortest recent gap. It creeps up, so that one quick retry is forgotten.
     period: Micros,

@@ -1,13 +1,8 @@
-//! A count of dropped events.
+//! What the `folded` field says.
 
-use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::Carrier;
 use crate::timestamp::Micros;
-
-/// What a count takes beside its carrier.
-const OVERHEAD_BYTES: usize = 256;
 
 /// What a rule writes into its records. A count holds on to it, so it outlives a change of policy.
 #[derive(Debug, PartialEq, Eq)]
@@ -44,23 +39,5 @@ impl Totals {
             first: self.first.min(other.first),
             last: self.last.max(other.last),
         }
-    }
-}
-
-/// Events that were dropped and that no record stands for yet. The carrier is the first of them.
-#[derive(Clone, Debug)]
-pub(crate) struct Count {
-    pub id: u64,
-    pub tag: Arc<Vec<u8>>,
-    pub label: Arc<Label>,
-    pub carrier: Carrier,
-    pub totals: Totals,
-    /// Its events came out all the same, so it is neither journalled nor released.
-    pub is_dry_run: bool,
-}
-
-impl Count {
-    pub fn memory(&self) -> usize {
-        OVERHEAD_BYTES + self.carrier.text.memory() + self.carrier.bodies.len()
     }
 }

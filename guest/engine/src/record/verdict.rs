@@ -1,6 +1,6 @@
 //! What the engine did with one input, and why.
 
-use crate::protection::Protection;
+use crate::event::Protection;
 
 /// In a dry run this is what would have happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

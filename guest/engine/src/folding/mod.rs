@@ -1,19 +1,30 @@
-//! Decides, from an input's reading and what came before it, whether the input is a repeat.
+//! Keys, their windows and their counts. `window.rs` decides which repeat is dropped.
 
+mod counts;
+mod cycle;
+mod key;
+mod keys;
+mod ledger;
 mod log_lines;
 mod repeats;
+mod rhythm;
 mod room;
+mod traces;
+mod window;
 
-use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use crate::engine::Journaling;
-use crate::journal::Handovers;
+pub(crate) use counts::Checkpoint;
+use keys::Keys;
+use ledger::Ledger;
+use traces::Traces;
+
+use crate::journal::{Handovers, Journaling};
 use crate::policy::{Policy, Rule};
 use crate::reading::{Class, Reading};
-use crate::state::{Count, Keys, Ledger, Packer, Slot, Tag, Traces};
+use crate::record::{Action, Packer, Reason};
+use crate::tag::Tag;
 use crate::timestamp::TimeReader;
-use crate::verdict::{Action, Reason};
 
 /// One input, and all that is known of it.
 pub(crate) struct Input<'a> {
@@ -43,28 +54,70 @@ impl Decision {
     fn pass(reason: Reason) -> Self {
         Self { action: Action::Passed(reason), count_id: 0, record_size: 0 }
     }
+
+    fn drop_into(count_id: u64) -> Self {
+        Self { action: Action::Dropped, count_id, record_size: 0 }
+    }
 }
 
+/// All that the engine remembers of earlier inputs.
 #[derive(Default)]
-pub(crate) struct Folder {
-    pub keys: Keys,
-    pub ledger: Ledger,
-    pub handovers: Handovers,
-    pub traces: Traces,
-    pub journaling: Journaling,
+pub(crate) struct Folding {
+    keys: Keys,
+    ledger: Ledger,
+    handovers: Handovers,
+    traces: Traces,
+    journaling: Journaling,
     /// While this is set, everything passes for this reason.
-    pub paused: Option<Reason>,
-    pub now_ms: u64,
+    paused: Option<Reason>,
+    now_ms: u64,
     /// The memory that keys and counts may take.
-    pub budget: usize,
-    pub evicted_keys: u64,
+    budget: usize,
+    evicted_keys: u64,
+    key_lifetime_ms: u64,
+    next_housekeeping_ms: u64,
     packer: Packer,
     times: TimeReader,
 }
 
-impl Folder {
+impl Folding {
+    /// Makes every count due and forgets every key, for a new policy.
+    pub fn start_over(&mut self, budget: usize, key_lifetime_ms: u64) {
+        self.release_all();
+        (self.keys, self.traces) = (Keys::default(), Traces::default());
+        (self.budget, self.key_lifetime_ms) = (budget, key_lifetime_ms);
+    }
+
+    pub fn paused(&self) -> Option<Reason> {
+        self.paused
+    }
+
+    pub fn set_paused(&mut self, reason: Option<Reason>) {
+        self.paused = reason;
+    }
+
+    #[inline(always)]
+    pub fn set_clock(&mut self, now_ms: u64) {
+        self.now_ms = now_ms.max(self.now_ms);
+    }
+
+    /// Makes the idle counts due, and forgets old keys.
+    pub fn handle_time(&mut self) {
+        while let Some(count) = self.keys.take_idle_count(self.now_ms) {
+            self.ledger.make_due(count);
+        }
+        if self.now_ms >= self.next_housekeeping_ms {
+            self.next_housekeeping_ms = self.now_ms.saturating_add(1000);
+            self.keys.expire_some(self.now_ms.saturating_sub(self.key_lifetime_ms));
+            self.handovers.age_unsettled(&mut self.ledger.journal);
+        }
+    }
+
     #[inline(always)]
     pub fn decide(&mut self, input: &Input, out: &mut Vec<u8>) -> Decision {
+        if self.handovers.awaits_witnesses() {
+            self.recover_lost_record(input.text);
+        }
         if let (Class::Foldable(event), Some(rule)) = (&input.reading.class, input.rule) {
             if !self.traces.is_empty() {
                 self.end_trace(input.tag);
@@ -92,26 +145,5 @@ impl Folder {
             self.keys.note_write(object, None);
         }
         Decision::pass(self.paused.filter(|&paused| paused == Reason::NoPolicy).unwrap_or(reason))
-    }
-
-    /// Ends a count whose record goes out in the place of the input `witness`, if any. Returns its ID.
-    pub fn close(&mut self, count: Arc<Count>, witness: Option<&[u8]>) -> u64 {
-        let id = count.id;
-        self.ledger.settle(&count);
-        match witness.filter(|_| self.journaling == Journaling::Records) {
-            _ if count.is_dry_run => {}
-            Some(witness) => self.handovers.add(count, witness, self.now_ms, &mut self.ledger.journal),
-            None => self.ledger.journal.close(id),
-        }
-        id
-    }
-
-    /// Makes the count of the key in `slot` due, if it has one.
-    pub fn release(&mut self, slot: Slot) {
-        if self.keys.get(slot).is_some_and(|key| key.count.is_some())
-            && let Some(count) = self.keys.get_mut(slot).and_then(|key| key.count.take())
-        {
-            self.ledger.make_due(count);
-        }
     }
 }

@@ -4,15 +4,15 @@ use alloc::collections::VecDeque;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use super::Tag;
 use crate::digest::Digest;
-use crate::reading::Layout;
+use crate::record::Layout;
+use crate::tag::Tag;
 
 /// A shipper hands over each stream in long runs, so only the latest few need remembering.
 const STREAMS: usize = 128;
 
 #[derive(Clone)]
-pub(crate) struct LastLine {
+pub(super) struct LastLine {
     pub digest: Digest,
     /// The line and its size, if it was dropped.
     pub dropped: Option<Arc<(Vec<u8>, Layout, u64)>>,
@@ -20,7 +20,7 @@ pub(crate) struct LastLine {
 }
 
 #[derive(Clone, Default)]
-pub(crate) struct Traces {
+pub(super) struct Traces {
     /// By the hash of the tag; the stream that was heard from last comes last.
     streams: VecDeque<(u64, LastLine)>,
 }

@@ -2,9 +2,9 @@
 //!
 //! Published detection rules watch these, several by counting records, and none of them reads our counts.
 
+use super::audit::{Event, ObjectRef};
 use crate::bytes::{find, head, starts_with};
-use crate::policy::{Glob, any_matches};
-use crate::reading::{Event, ObjectRef};
+use crate::glob::{Glob, any_matches};
 
 macro_rules! protections {
     ($($(#[$doc:meta])* $variant:ident = $name:literal,)+) => {
@@ -92,7 +92,9 @@ impl Protections {
         let creates_or_deletes =
             matches!(verb, b"create" | b"delete" | b"deletecollection") || event.code == Some(201);
         let protections = event
-            .annotated
+            .annotation_keys
+            .iter()
+            .fold(Self::NONE, |all, key| all.with_annotation(key))
             .with_if(matches!(&*event.stage, b"Panic"), Protection::Panic)
             .with_if(event.code == Some(401), Protection::Unauthenticated)
             .with_if(event.code == Some(403), Protection::Forbidden)
@@ -129,10 +131,7 @@ impl Protections {
     }
 
     /// Adds what the key of one of the event's annotations says.
-    pub fn with_annotation(self, key: &[u8]) -> Self {
-        if starts_with(key, b"authorization.k8s.io/") {
-            return self;
-        }
+    fn with_annotation(self, key: &[u8]) -> Self {
         let signs: [&[u8]; 5] = [
             b"violation",
             b"validation_failure",

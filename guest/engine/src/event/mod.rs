@@ -1,0 +1,10 @@
+//! A view of one audit event or log line, and its protections.
+
+mod audit;
+pub(crate) mod log_line;
+mod protection;
+pub(crate) mod query;
+
+pub(crate) use audit::{Event, ObjectRef, STAGES};
+pub use protection::Protection;
+pub(crate) use protection::Protections;

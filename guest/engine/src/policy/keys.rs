@@ -1,0 +1,40 @@
+//! The keys that a policy file may hold.
+
+pub(super) const POLICY_KEYS: [&str; 11] = [
+    "window",
+    "release_after",
+    "full_body_every",
+    "strict",
+    "presets",
+    "dry_run",
+    "max_memory",
+    "max_keys",
+    "max_event_bytes",
+    "machines",
+    "rule",
+];
+
+pub(super) const RULE_KEYS: [&str; 22] = [
+    "name",
+    "action",
+    "users",
+    "groups",
+    "user_agents",
+    "source_ips",
+    "verbs",
+    "resources",
+    "names",
+    "namespaces",
+    "non_resource_urls",
+    "codes",
+    "stages",
+    "levels",
+    "parameters",
+    "has",
+    "window",
+    "ignore",
+    "writes",
+    "reach_protected",
+    "one_in",
+    "exact",
+];

@@ -1,0 +1,13 @@
+//! What comes out: verdicts, counts, and the `folded` field.
+
+mod carrier;
+mod count;
+mod field;
+mod packing;
+mod verdict;
+
+pub(crate) use carrier::{Carrier, Layout, Splice};
+pub(crate) use count::Count;
+pub(crate) use field::{Label, Totals};
+pub(crate) use packing::{Packed, Packer};
+pub use verdict::{Action, Output, Reason, Verdict};
