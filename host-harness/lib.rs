@@ -13,7 +13,6 @@ pub mod policy_file;
 mod amount;
 mod event;
 mod explain;
-mod fields;
 mod input;
 mod replay;
 mod report;

@@ -1,11 +1,9 @@
-//! Reads a policy from a file, and words what is said about it.
+//! Reads a policy from a file.
 
 use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
-
-use crate::filter::Remark;
 
 /// The text of a policy, and where it came from. The default is the built-in policy.
 #[derive(Clone, Debug, Default)]
@@ -46,10 +44,5 @@ impl PolicyFile {
         };
         let lines = self.text.split_inclusive('\n').map(|line| if is_setting(line) { "\n" } else { line });
         Self { name: self.name.clone(), text: lines.collect() }
-    }
-
-    /// `file:line:column: message`.
-    pub fn locate(&self, remark: &Remark) -> String {
-        format!("{}:{}:{}: {}", self.name, remark.line, remark.column, remark.message)
     }
 }

@@ -84,11 +84,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
         html.finish()?;
     }
     let printed = print(&report, &args);
-    match args.min_saving.filter(|least| report.saving_percent() < *least) {
+    match args.min_saving.filter(|least| report.saving_percent < *least) {
         Some(least) => {
             eprintln!(
                 "auditfold: the saving is {:.2}%, under the {least}% of --min-saving",
-                report.saving_percent()
+                report.saving_percent
             );
             Ok(ExitCode::FAILURE)
         }

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Text;
+use super::text::Text;
 
 #[derive(Deserialize)]
 pub struct Folded<'a> {

@@ -7,7 +7,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
-use super::{Folded, Time};
+use super::folded::Folded;
+use super::time::{Time, parse_time};
 
 pub struct LogLine<'a> {
     /// Without a shipper's wrapper, and without the count.
@@ -57,7 +58,7 @@ impl<'a> LogLine<'a> {
             })
         };
         let found = self.message.windows(SHAPE.len()).take(80).find(fits)?;
-        super::parse_time(&format!("{}Z", str::from_utf8(found).ok()?.replace('/', "-")))
+        parse_time(&format!("{}Z", str::from_utf8(found).ok()?.replace('/', "-")))
     }
 }
 

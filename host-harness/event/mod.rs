@@ -1,8 +1,14 @@
 //! A borrowed view of an audit event's envelope. The bodies stay unparsed.
 
+pub mod diff;
+pub mod fields;
 mod folded;
 mod log_line;
+pub mod path;
 mod text;
+mod time;
+
+use std::borrow::Cow;
 
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -10,17 +16,9 @@ use serde_json::value::RawValue;
 pub use folded::Folded;
 pub use log_line::{LogLine, without_numbers};
 pub use text::{Text, is_unprintable, printable};
-
-/// Microseconds since 1970.
-pub type Time = i64;
-
-pub const SECOND: Time = 1_000_000;
+pub use time::{SECOND, Time, parse_time};
 
 pub const ALL_NODES: &str = "system:node:*";
-
-pub fn parse_time(text: &str) -> Option<Time> {
-    text.parse::<jiff::Timestamp>().ok().map(|time| time.as_microsecond())
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -119,17 +117,9 @@ impl<'a> Event<'a> {
         self.request_uri.split_once('?').map_or(&self.request_uri, |(path, _)| path)
     }
 
-    /// The query's names and values, still percent-encoded.
-    pub fn parameters(&self) -> impl Iterator<Item = (&str, &str)> {
-        let query = self.request_uri.split_once('?').map_or("", |(_, query)| query);
-        query
-            .split('&')
-            .filter(|pair| !pair.is_empty())
-            .map(|pair| pair.split_once('=').unwrap_or((pair, "")))
-    }
-
-    pub fn parameter(&self, name: &str) -> Option<&str> {
-        self.parameters().find(|(found, _)| *found == name).map(|(_, value)| value)
+    pub fn parameter(&self, name: &str) -> Option<Cow<'_, str>> {
+        let (_, query) = self.request_uri.split_once('?')?;
+        form_urlencoded::parse(query.as_bytes()).find(|(found, _)| found == name).map(|(_, value)| value)
     }
 
     /// As a policy names it: `pods`, `apps/deployments/status`. Empty for a non-resource URL.
@@ -149,7 +139,7 @@ impl<'a> Event<'a> {
     }
 
     pub fn is_dry_run(&self) -> bool {
-        self.parameter("dryRun") == Some("All")
+        self.parameter("dryRun").is_some_and(|value| value == "All")
     }
 
     pub fn succeeded(&self) -> bool {

@@ -4,8 +4,10 @@ use std::collections::VecDeque;
 
 use anyhow::Result;
 
-use super::difference::{self, Difference, differences};
+use super::difference::{Difference, differences};
 use crate::event::Event;
+use crate::event::diff::comparable;
+use crate::event::fields::identity;
 use crate::filter::{Action, Component, Inspection, Trace, Verdict};
 use crate::input::{Line, Log};
 
@@ -121,7 +123,7 @@ impl Case {
         {
             return Ok(());
         }
-        let compared = |inspection: &Inspection| difference::identity(inspection.compared.as_bytes());
+        let compared = |seen: &Inspection| identity(comparable(seen.compared.as_bytes()).as_ref(), |_| true);
         if component.inspect(line.bytes)?.as_ref().map(compared) == self.inspection.as_ref().map(compared) {
             self.last_write = None;
             if verdict.action == Action::Passed {

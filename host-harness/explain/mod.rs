@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use memchr::memmem;
 
 use self::case::Case;
+use self::wording::Explanation;
 use crate::event::{Event, printable};
 use crate::filter::Component;
 use crate::input::Log;
@@ -15,13 +16,6 @@ use crate::policy_file::PolicyFile;
 
 /// One request has up to three stages, but a client can give any number of requests the same id.
 const MAX_EVENTS: usize = 12;
-
-pub struct Explanation {
-    cases: Vec<Case>,
-    /// Events with the id beyond those that are explained.
-    unexplained: usize,
-    is_dry_run: bool,
-}
 
 pub fn explain(log: &Log, audit_id: &str, policy: &PolicyFile) -> Result<Explanation> {
     let is_dry_run = Component::check(policy)?.dry_run;

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::Explanation;
 use super::case::{Case, Sighting};
 use super::difference::{Difference, differences};
 use crate::event::{Event, printable};
@@ -10,6 +9,13 @@ use crate::filter::{Action, Verdict};
 
 const MAX_DIFFERENCES: usize = 12;
 const MAX_VALUE_CHARS: usize = 72;
+
+pub struct Explanation {
+    pub cases: Vec<Case>,
+    /// Events with the id beyond those that are explained.
+    pub unexplained: usize,
+    pub is_dry_run: bool,
+}
 
 impl Explanation {
     pub fn text(&self) -> String {

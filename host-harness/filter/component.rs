@@ -26,6 +26,13 @@ pub struct Component {
     journal: bool,
 }
 
+impl PolicyFile {
+    /// `file:line:column: message`.
+    pub fn locate(&self, remark: &Remark) -> String {
+        format!("{}:{}:{}: {}", self.name, remark.line, remark.column, remark.message)
+    }
+}
+
 impl Component {
     /// How much of a line's start `handle_oversized` reads.
     pub const HEAD_BYTES: usize = 16 * 1024;

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::findings::Finding;
+use super::findings::{Finding, Trend};
 use super::prices::{Part, Scale, rounded};
 use super::timeline::Period;
 use super::traffic::{MOST_ROWS, Traffic};
@@ -16,14 +16,6 @@ const GROWN: f64 = 2.0;
 /// Any two logs differ in small things. An increase matters from this share of the events or the bytes.
 const LEAST_SHARE: f64 = 0.005;
 const LEAST_EVENTS: u64 = 20;
-
-#[derive(Clone, Copy, PartialEq, Serialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Trend {
-    New,
-    Grown,
-    Known,
-}
 
 #[derive(Serialize)]
 pub struct Comparison {
@@ -58,7 +50,7 @@ struct Increase {
 impl Comparison {
     /// Also sets the trend of each finding.
     pub fn new(baseline: &Traffic, traffic: &Traffic, scale: &Scale, findings: &mut [Finding]) -> Self {
-        let then = Scale::of(baseline, scale.prices);
+        let then = baseline.scale(scale.prices);
         let stretch = scale.seconds.zip(then.seconds).map_or(1.0, |(now, then)| now / then);
         let growth = |now: u64, then: u64| rounded(now as f64 / (then.max(1) as f64 * stretch), 2);
 

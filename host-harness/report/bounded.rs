@@ -4,11 +4,19 @@ use std::cmp::Reverse;
 
 use ahash::AHashMap;
 
+use crate::amount::Amount;
+
 const MOST_KEYS: usize = 40_000;
 const LONGEST_PART: usize = 253;
 
 pub trait Weighed: Default {
     fn weight(&self) -> u64;
+}
+
+impl Weighed for Amount {
+    fn weight(&self) -> u64 {
+        self.bytes
+    }
 }
 
 /// Keys have `N` parts.
@@ -84,7 +92,6 @@ impl<const N: usize, V: Weighed> Bounded<N, V> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::amount::Amount;
 
     #[test]
     fn a_heavy_key_stays_exact_among_any_number_of_light_ones() {

@@ -3,6 +3,7 @@
 mod baseline;
 mod bounded;
 mod destination;
+mod figures;
 mod findings;
 mod html;
 mod outflow;
@@ -18,112 +19,17 @@ mod words;
 use std::fmt::Write;
 
 use anyhow::Result;
-use serde::Serialize;
 
 pub use destination::Destination;
+pub use figures::{Report, Setting};
 pub use outflow::Outflow;
 pub use prices::Prices;
 pub use terminal::Screen;
 pub use traffic::Traffic;
 
-use baseline::Comparison;
-use findings::Finding;
-use outflow::{Passing, Reason, Remaining, Rule, Unreadable};
-use prices::{Cost, Scale};
-use timeline::{Column, Period};
-use traffic::Tables;
-
-use crate::amount::Amount;
 use crate::event::is_unprintable;
-use crate::filter::Counters;
-use crate::input::Log;
-
-/// What was replayed, and how.
-#[derive(Serialize)]
-pub struct Setting {
-    /// The policy's file; nothing for the default policy.
-    pub policy: Option<String>,
-    pub host: &'static str,
-    pub is_sample: bool,
-    pub prices: Prices,
-}
-
-/// The fields are the keys of the JSON, and so a promise to later releases.
-#[derive(Serialize)]
-pub struct Report {
-    events_in: u64,
-    records_out: u64,
-    bytes_in: u64,
-    bytes_out: u64,
-    saving_percent: f64,
-    /// What would have come out, if the policy is a dry run.
-    dry_run: Option<Amount>,
-    /// What the input stands for, if a filter has folded it before.
-    unfolded: Option<Amount>,
-    #[serde(flatten)]
-    setting: Setting,
-    files: Vec<String>,
-    files_without_events: Vec<String>,
-    unreadable: Unreadable,
-    period: Option<Period>,
-    cost: Cost,
-    findings: Vec<Finding>,
-    baseline: Option<Comparison>,
-    #[serde(flatten)]
-    tables: Tables,
-    rules: Vec<Rule>,
-    reasons: Vec<Reason>,
-    passing: Vec<Passing>,
-    callers_after: Vec<Remaining>,
-    timeline: Vec<Column>,
-}
 
 impl Report {
-    pub fn new(
-        log: &Log,
-        traffic: &Traffic,
-        outflow: &Outflow,
-        counters: &Counters,
-        baseline: Option<&Traffic>,
-        setting: Setting,
-    ) -> Self {
-        let scale = Scale::of(traffic, setting.prices);
-        let dry_run = counters
-            .dry_run
-            .then_some(Amount { events: counters.projected_records, bytes: counters.projected_bytes });
-        let (before, out) = (traffic.lines(), outflow.total());
-        let bytes_after = dry_run.unwrap_or(out).bytes;
-        let mut findings = traffic.findings(&scale);
-        Self {
-            events_in: before.events,
-            records_out: out.events,
-            bytes_in: before.bytes,
-            bytes_out: out.bytes,
-            saving_percent: 100.0 * (before.bytes as f64 - bytes_after as f64) / before.bytes.max(1) as f64,
-            dry_run,
-            unfolded: Some(traffic.total()).filter(|total| *total != before),
-            files: log.names().map(String::from).collect(),
-            files_without_events: log.names_without_events().map(String::from).collect(),
-            unreadable: outflow.unreadable(log),
-            period: traffic.timeline().period(),
-            cost: scale.cost(before.bytes, bytes_after),
-            baseline: baseline.map(|baseline| Comparison::new(baseline, traffic, &scale, &mut findings)),
-            findings,
-            tables: traffic.tables(&scale),
-            rules: outflow::rules(counters, &scale),
-            reasons: outflow.reasons(dry_run.unwrap_or(out)),
-            passing: outflow.passing(),
-            callers_after: outflow.callers(),
-            timeline: traffic.timeline().columns(outflow.timeline()),
-            setting,
-        }
-    }
-
-    /// The share of the bytes that the policy removes, or would if it were not a dry run.
-    pub fn saving_percent(&self) -> f64 {
-        self.saving_percent
-    }
-
     pub fn to_json(&self) -> Result<String> {
         // serde escapes only the ASCII controls, and a terminal obeys more than those.
         let mut json = String::new();

@@ -2,7 +2,6 @@
 
 use serde::Serialize;
 
-use super::traffic::Traffic;
 use crate::amount::Amount;
 
 const GB: f64 = 1e9;
@@ -71,12 +70,6 @@ pub fn rounded(number: f64, places: i32) -> f64 {
 }
 
 impl Scale {
-    pub fn of(traffic: &Traffic, prices: Prices) -> Self {
-        let seconds =
-            traffic.timeline().period().map(|period| period.seconds).filter(|seconds| *seconds >= 1.0);
-        Self { prices, total: traffic.total(), seconds }
-    }
-
     fn bytes_per_month(&self, bytes: u64) -> Option<f64> {
         Some(bytes as f64 * MONTH_SECONDS / self.seconds?)
     }

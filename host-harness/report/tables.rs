@@ -1,9 +1,8 @@
 //! The report's tables, as text.
 
-use super::Report;
+use super::figures::Report;
 use super::findings::{Kind, Severity};
 use super::prices::Part;
-use super::view::trend;
 use super::words::{caller, count, dollars, duration, percent, percent_of, request, size};
 use crate::event::printable;
 
@@ -130,7 +129,7 @@ fn normal(report: &Report) -> Table {
             Kind::DominantCaller => "largest caller",
             _ => "leader election",
         };
-        let what = match trend(finding.trend) {
+        let what = match finding.trend_word() {
             "" => what.into(),
             trend => format!("{what} ({trend})"),
         };

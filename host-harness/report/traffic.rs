@@ -4,7 +4,7 @@ use serde::Serialize;
 
 use super::bounded::{Bounded, Weighed};
 use super::findings::{Behaviour, Finding, Observation};
-use super::prices::{Part, Scale};
+use super::prices::{Part, Prices, Scale};
 use super::timeline::{Span, Timeline};
 use crate::amount::Amount;
 use crate::event::{Event, Folded, LogLine, Time, parse_time, without_numbers};
@@ -12,12 +12,6 @@ use crate::event::{Event, Folded, LogLine, Time, parse_time, without_numbers};
 pub const MOST_CALLERS: usize = 10_000;
 pub const MOST_ROWS: usize = 100;
 const MESSAGE_BYTES: usize = 512;
-
-impl Weighed for Amount {
-    fn weight(&self) -> u64 {
-        self.bytes
-    }
-}
 
 #[derive(Default)]
 struct Messages {
@@ -157,6 +151,11 @@ impl Traffic {
 
     pub fn timeline(&self) -> &Timeline {
         if self.timeline.is_empty() { &self.message_timeline } else { &self.timeline }
+    }
+
+    pub fn scale(&self, prices: Prices) -> Scale {
+        let seconds = self.timeline().period().map(|period| period.seconds).filter(|seconds| *seconds >= 1.0);
+        Scale { prices, total: self.total, seconds }
     }
 
     pub fn activities(&self) -> &Bounded<3, Amount> {

@@ -2,8 +2,7 @@
 //!
 //! Every string from the log passes through `printable` here.
 
-use super::Report;
-use super::baseline::Trend;
+use super::figures::Report;
 use super::findings::{Finding, Severity};
 use super::tables::{self, Table};
 use super::words::{caller, count, counted, dollars, duration, list, moment, percent, percent_of, size};
@@ -213,14 +212,6 @@ fn verdict(report: &Report) -> String {
     }
 }
 
-pub fn trend(trend: Option<Trend>) -> &'static str {
-    match trend {
-        Some(Trend::New) => "new",
-        Some(Trend::Grown) => "grown",
-        Some(Trend::Known) | None => "",
-    }
-}
-
 fn card(finding: &Finding) -> Card {
     let part = &finding.part;
     let monthly = part.dollars_per_month.map(|amount| format!(", {} a month", dollars(Some(amount))));
@@ -234,7 +225,7 @@ fn card(finding: &Finding) -> Card {
             Severity::Minor => "minor",
             Severity::Normal => "normal",
         },
-        trend: trend(finding.trend),
+        trend: finding.trend_word(),
         title: finding.title.clone(),
         user: printable(caller(&finding.user)),
         evidence: printable(&finding.evidence),

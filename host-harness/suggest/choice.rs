@@ -23,13 +23,13 @@ pub struct Proposal {
 impl Proposal {
     pub fn new(mut draft: Draft, before: Amount, measure: &Measure) -> Self {
         if let Some(id) = &measure.lost {
-            draft.doubts.push(format!("it folds a rare change in this log: the event with the auditID {id}"));
+            draft.risks.push(format!("it folds a rare change in this log: the event with the auditID {id}"));
         }
         Self { draft, before, after: measure.output, loses_a_change: measure.lost.is_some() }
     }
 
     pub fn is_safe(&self) -> bool {
-        self.draft.doubts.is_empty()
+        self.draft.risks.is_empty()
     }
 
     pub fn saved_bytes(&self) -> u64 {
@@ -53,14 +53,14 @@ impl Proposal {
 
 /// One stream's rule to use, and its rule to print commented out. `tried` has the most careful first.
 pub fn choose(tried: Vec<Proposal>) -> (Option<Proposal>, Option<Proposal>) {
-    let (safe, doubtful): (Vec<_>, Vec<_>) = tried.into_iter().partition(Proposal::is_safe);
+    let (safe, risky): (Vec<_>, Vec<_>) = tried.into_iter().partition(Proposal::is_safe);
     let best =
         |best: Option<Proposal>, next: Proposal| if next.replaces(best.as_ref()) { Some(next) } else { best };
     let safe = safe.into_iter().fold(None, best);
     // A rule that loses a change is shown only to say why a flood has no other.
-    let doubtful = doubtful.into_iter().filter(|one| safe.is_none() || !one.loses_a_change);
-    let doubtful = doubtful.fold(None, best).filter(|doubtful| doubtful.replaces(safe.as_ref()));
-    (safe, doubtful)
+    let risky = risky.into_iter().filter(|one| safe.is_none() || !one.loses_a_change);
+    let risky = risky.fold(None, best).filter(|risky| risky.replaces(safe.as_ref()));
+    (safe, risky)
 }
 
 /// The longer window is taken if it saves another quarter. Nothing if neither is worth a rule.
@@ -70,7 +70,7 @@ pub fn choose_window(usual: Proposal, longer: Proposal) -> Option<Proposal> {
 }
 
 /// Drops the rules that would take less than a five-hundredth off what remains of the log.
-pub fn without_trifles(mut proposals: Vec<Proposal>, output: Amount) -> Vec<Proposal> {
+pub fn without_small_savings(mut proposals: Vec<Proposal>, output: Amount) -> Vec<Proposal> {
     let saved: u64 = proposals.iter().filter(|proposal| proposal.is_safe()).map(Proposal::saved_bytes).sum();
     let matters = |proposal: &Proposal| proposal.saved_bytes() * 500 >= output.bytes.saturating_sub(saved);
     // A cycle folds only while every write in it has a rule, however little that one saves.
@@ -111,6 +111,6 @@ fn includes(main: &Proposal, other: &Proposal) -> bool {
     let (main, other) = (&main.draft.rule, &other.draft.rule);
     let (a, b) = (&main.stream, &other.stream);
     (&a.user, &a.verb, &a.resource, &a.level) == (&b.user, &b.verb, &b.resource, &b.level)
-        && (&main.pins, main.window) == (&other.pins, other.window)
+        && (&main.matchers, main.window) == (&other.matchers, other.window)
         && other.noise.iter().all(|noise| main.noise.iter().any(|known| known.pattern == noise.pattern))
 }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::noise::{Judgement, Noise, Sort, judge};
+use super::field_role::FieldRole;
+use super::noise::{Judgement, Noise, NoiseKind, judge};
 use super::observation::{Object, Observation};
-use super::rule::{Pins, Rule, Writes};
+use super::rule::{Matchers, Rule, Writes};
 use super::stream::{Outcome, Stream, is_literal};
-use super::zone::Zone;
 use crate::event::{SECOND, Time};
 
 /// An object with fewer events than this is in no loop.
@@ -20,7 +20,7 @@ const MAX_IGNORED: usize = 80;
 pub struct Draft {
     pub rule: Rule,
     /// Why the rule should be printed commented out. Each completes "because ...".
-    pub doubts: Vec<String>,
+    pub risks: Vec<String>,
     /// Whether the rule takes objects whose names differ only in a generated part as one.
     pub merges_objects: bool,
 }
@@ -48,9 +48,9 @@ pub fn drafts(stream: &Stream, evidence: &Evidence, span: Time) -> Vec<Draft> {
     let trusted: Vec<&Object> = looping
         .iter()
         .copied()
-        .filter(|object| !stream.is_blind() || is_heartbeat(stream, object, span))
+        .filter(|object| !stream.lacks_content() || is_heartbeat(stream, object, span))
         .collect();
-    let safe: Vec<Noise> = judgement.noise.iter().filter(|noise| doubt(noise).is_none()).cloned().collect();
+    let safe: Vec<Noise> = judgement.noise.iter().filter(|noise| risk(noise).is_none()).cloned().collect();
     let leaves_some_out = safe.len() < judgement.noise.len() || trusted.len() < looping.len();
     if !trusted.is_empty() {
         drafts.push(draft(stream, by_name, &judgement, &trusted, safe));
@@ -62,7 +62,7 @@ pub fn drafts(stream: &Stream, evidence: &Evidence, span: Time) -> Vec<Draft> {
         drafts.extend(merging_draft(stream, by_outline));
     } else if leaves_some_out {
         let mut wide = draft(stream, by_name, &judgement, &looping, judgement.noise.clone());
-        wide.doubts.extend((trusted.len() < looping.len()).then(|| blind(stream)));
+        wide.risks.extend((trusted.len() < looping.len()).then(|| no_content_risk(stream)));
         drafts.push(wide);
     }
     drafts.retain(|draft| draft.rule.noise.len() <= MAX_IGNORED);
@@ -72,7 +72,7 @@ pub fn drafts(stream: &Stream, evidence: &Evidence, span: Time) -> Vec<Draft> {
     let in_each_order = |draft: &Draft| {
         let orders: &[Writes] = match draft {
             _ if draft.merges_objects => &[Writes::Any],
-            _ if draft.doubts.is_empty() && !stream.is_blind() => {
+            _ if draft.risks.is_empty() && !stream.lacks_content() => {
                 &[Writes::Consecutive, Writes::Cycle, Writes::Any]
             }
             _ => &[Writes::Consecutive, Writes::Cycle],
@@ -103,7 +103,7 @@ fn is_heartbeat(stream: &Stream, object: &Object, span: Time) -> bool {
     }
 }
 
-fn blind(stream: &Stream) -> String {
+fn no_content_risk(stream: &Stream) -> String {
     format!(
         "at level {} the log does not show what these writes change, so a real change would be counted like \
          the rest. To tell them apart, log them at level Request and run suggest again",
@@ -112,15 +112,21 @@ fn blind(stream: &Stream) -> String {
 }
 
 /// Why ignoring the field could hide a real change.
-fn doubt(noise: &Noise) -> Option<String> {
-    let reason = match (noise.zone, noise.sort) {
-        (Zone::Caller, _) => "says who made the request",
-        (Zone::ObjectName, _) => "says which object it was, so counts by object would no longer be exact",
-        (Zone::Workload, _) => "starts or stops pods whenever it changes",
-        (Zone::Spec, Sort::Time | Sort::Counter) => return None,
-        (Zone::Spec, _) => "is part of a spec",
-        (_, Sort::Document) | (Zone::Data, Sort::Message) => "is a text in which a real change could hide",
-        (Zone::Parameter, _) if is_selector(noise) && selector_pins(noise).is_none() => "says what was read",
+fn risk(noise: &Noise) -> Option<String> {
+    let reason = match (noise.role, noise.sort) {
+        (FieldRole::Caller, _) => "says who made the request",
+        (FieldRole::ObjectName, _) => {
+            "says which object it was, so counts by object would no longer be exact"
+        }
+        (FieldRole::Workload, _) => "starts or stops pods whenever it changes",
+        (FieldRole::Spec, NoiseKind::Time | NoiseKind::Counter) => return None,
+        (FieldRole::Spec, _) => "is part of a spec",
+        (_, NoiseKind::Document) | (FieldRole::Data, NoiseKind::Message) => {
+            "is a text in which a real change could hide"
+        }
+        (FieldRole::Parameter, _) if is_selector(noise) && selector_matchers(noise).is_none() => {
+            "says what was read"
+        }
         _ => return None,
     };
     Some(format!("it ignores {}, which {reason}", noise.pattern))
@@ -131,16 +137,12 @@ fn is_selector(noise: &Noise) -> bool {
 }
 
 /// Matchers for the selector's fixed start, so that a wider list by the same caller still passes.
-fn selector_pins(noise: &Noise) -> Option<Vec<String>> {
+fn selector_matchers(noise: &Noise) -> Option<Vec<String>> {
     let (start, _) = noise.outline.split_once('#')?;
     let name = noise.pattern.strip_prefix("parameters.")?;
     // Parameters are matched as the client wrote them, and client-go percent-encodes.
-    let encode = |byte: u8| match byte {
-        _ if byte.is_ascii_alphanumeric() || b"-_.~".contains(&byte) => char::from(byte).to_string(),
-        _ => format!("%{byte:02X}"),
-    };
-    let spellings = [start.bytes().map(encode).collect(), start.to_owned()];
-    (start.contains('=') && is_literal(start) && noise.sort != Sort::Message)
+    let spellings = [form_urlencoded::byte_serialize(start.as_bytes()).collect(), start.to_owned()];
+    (start.contains('=') && is_literal(start) && noise.sort != NoiseKind::Message)
         .then(|| spellings.map(|start| format!("{name}={start}*")).into())
 }
 
@@ -156,85 +158,87 @@ fn draft(
         values if values.iter().any(|value| value.is_empty() || !is_literal(value)) => Vec::new(),
         values => values.into_iter().map(String::from).collect(),
     };
-    let must_name = stream.is_blind() || !judgement.quiet.is_empty();
+    let must_name = stream.lacks_content() || !judgement.quiet.is_empty();
     let limit = if must_name { MAX_NAMES } else { FEW };
-    let mut pins = Pins {
+    let mut matchers = Matchers {
         namespaces: listed(|object| &object.namespace, limit),
         names: listed(|object| &object.name, limit),
-        ..Pins::default()
+        ..Matchers::default()
     };
     if stream.outcome == Outcome::DryRun {
-        pins.parameters.push("dryRun=All".into());
+        matchers.parameters.push("dryRun=All".into());
     } else {
-        pins.parameters.extend(
-            noise.iter().filter(|noise| is_selector(noise)).find_map(selector_pins).unwrap_or_default(),
+        matchers.parameters.extend(
+            noise.iter().filter(|noise| is_selector(noise)).find_map(selector_matchers).unwrap_or_default(),
         );
     }
 
-    let mut doubts = Vec::new();
+    let mut risks = Vec::new();
     if !stream.protections.is_empty() {
-        doubts.push(format!("it reaches protected events ({})", stream.protections.join(", ")));
+        risks.push(format!("it reaches protected events ({})", stream.protections.join(", ")));
         if stream.user.is_empty() || stream.protections.iter().any(|name| name == "person") {
-            pins.source_ips = listed(|object| &object.address, FEW);
-            pins.source_ips.retain(|address| address.parse::<std::net::IpAddr>().is_ok());
-            pins.user_agents = listed(|object| &object.user_agent, FEW);
+            matchers.source_ips = listed(|object| &object.address, FEW);
+            matchers.source_ips.retain(|address| address.parse::<std::net::IpAddr>().is_ok());
+            matchers.user_agents = listed(|object| &object.user_agent, FEW);
         }
     }
     // One reason of a kind is enough: the same field is often in both bodies.
-    let mut zones = Vec::new();
+    let mut roles = Vec::new();
     for one in &noise {
-        if let Some(doubt) = doubt(one).filter(|_| !zones.contains(&one.zone)) {
-            zones.push(one.zone);
-            doubts.push(doubt);
+        if let Some(risk) = risk(one).filter(|_| !roles.contains(&one.role)) {
+            roles.push(one.role);
+            risks.push(risk);
         }
     }
-    let allows = |pins: &[String], value: &String| pins.is_empty() || pins.contains(value);
+    let allows = |matchers: &[String], value: &String| matchers.is_empty() || matchers.contains(value);
     let matches = |(namespace, name): (&String, &String)| {
-        allows(&pins.namespaces, namespace) && allows(&pins.names, name)
+        allows(&matchers.namespaces, namespace) && allows(&matchers.names, name)
     };
     if judgement.quiet.iter().any(|(namespace, name)| matches((namespace, name))) {
-        doubts.push(
+        risks.push(
             "it ignores a field that is noise in most of these objects, but changes rarely in some".into(),
         );
     }
-    if stream.is_blind() && pins.names.is_empty() {
-        doubts.push(blind(stream));
+    if stream.lacks_content() && matchers.names.is_empty() {
+        risks.push(no_content_risk(stream));
     }
     let rule = Rule {
         name: String::new(),
         stream: stream.clone(),
         every_outcome: false,
-        pins,
+        matchers,
         noise,
         writes: Writes::Consecutive,
         window: None,
     };
-    Draft { rule, doubts, merges_objects: false }
+    Draft { rule, risks, merges_objects: false }
 }
 
 /// For a flood in which each event is about a new object with a generated name.
 fn merging_draft(stream: &Stream, by_outline: &Observation) -> Option<Draft> {
     let judgement = judge(by_outline);
     let families = looping(by_outline, &judgement);
-    if families.is_empty() || judgement.noise.iter().all(|noise| noise.zone != Zone::ObjectName) {
+    if families.is_empty() || judgement.noise.iter().all(|noise| noise.role != FieldRole::ObjectName) {
         return None;
     }
     let mut draft = draft(stream, by_outline, &judgement, &families, judgement.noise.clone());
     let starts = families.iter().filter_map(|family| family.name.split('#').next());
     let names: BTreeSet<String> =
         starts.map(|start| format!("{}*", start.split('*').next().unwrap_or(""))).collect();
-    draft.rule.pins.names = if names.len() <= MAX_NAMES { names.into_iter().collect() } else { Vec::new() };
+    draft.rule.matchers.names =
+        if names.len() <= MAX_NAMES { names.into_iter().collect() } else { Vec::new() };
     draft.merges_objects = true;
     Some(draft)
 }
 
 fn with_order(mut draft: Draft, writes: Writes, judgement: &Judgement) -> Draft {
     draft.rule.writes = writes;
-    let matters = |zone: &Zone| {
-        writes != Writes::Consecutive && matches!(zone, Zone::Spec | Zone::Workload | Zone::Data)
+    let matters = |role: &FieldRole| {
+        writes != Writes::Consecutive
+            && matches!(role, FieldRole::Spec | FieldRole::Workload | FieldRole::Data)
     };
-    if let Some((path, _)) = judgement.alternating.iter().find(|(_, zone)| matters(zone)) {
-        draft.doubts.push(format!("{path} goes back and forth, and each turn is a real change"));
+    if let Some((path, _)) = judgement.alternating.iter().find(|(_, role)| matters(role)) {
+        draft.risks.push(format!("{path} goes back and forth, and each turn is a real change"));
     }
     draft
 }

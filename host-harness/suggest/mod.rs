@@ -2,35 +2,34 @@
 //!
 //! `survey` finds the streams that the starting policy lets through in bulk. `observation` follows their
 //! fields, and `noise` judges each. `draft` writes rules from that, `trial` replays them through the component
-//! while `rarity` watches for a lost change, and `choice` keeps the most careful rule that does the job.
+//! while `lost_change` watches, and `choice` keeps the most careful rule that does the job.
 
-mod base;
 mod choice;
 mod draft;
+mod field_role;
+mod lost_change;
 mod noise;
 mod observation;
-mod path;
 mod printing;
-mod rarity;
 mod rule;
 mod shape;
+mod starting_policy;
 mod stream;
 mod survey;
 mod trial;
-mod zone;
 
 use anyhow::Result;
 
-use self::base::Base;
 use self::choice::Proposal;
 use self::draft::{Draft, Evidence};
 use self::observation::Observation;
-use self::stream::{Sorter, Stream};
+use self::printing::Suggestion;
+use self::starting_policy::StartingPolicy;
+use self::stream::{Classifier, Stream};
 use self::survey::Survey;
 use self::trial::{RuleSet, trial};
-use crate::amount::Amount;
 use crate::event::Event;
-use crate::fields;
+use crate::event::fields::fields;
 use crate::filter::Component;
 use crate::input::Log;
 use crate::policy_file::PolicyFile;
@@ -40,16 +39,8 @@ const SLOTS: usize = 1_000_000;
 /// Tried where each object's loop is too slow for the policy's own window.
 const LONG_WINDOW: &str = "30m";
 
-pub struct Suggestion {
-    base: Base,
-    proposals: Vec<Proposal>,
-    input: Amount,
-    before: Amount,
-    after: Amount,
-}
-
 pub fn suggest(log: &Log, policy: &PolicyFile) -> Result<Suggestion> {
-    let mut base = Base::new(policy)?;
+    let mut base = StartingPolicy::new(policy)?;
     let survey = survey::survey(log, &base.for_replay(""))?;
     let mut after = survey.output;
     if let Some(with_preset) = base.with_log_lines().filter(|_| survey.has_other_lines) {
@@ -65,9 +56,9 @@ pub fn suggest(log: &Log, policy: &PolicyFile) -> Result<Suggestion> {
     let mut proposals = Vec::new();
     if !survey.streams.is_empty() {
         let drafts = learn(log, &mut base, &survey)?;
-        let (safe, doubtful) = try_drafts(log, &base, &survey.streams, &drafts)?;
-        proposals = choice::merged([confirm(log, &base, &survey.streams, &safe)?, doubtful].concat());
-        proposals = choice::without_trifles(proposals, after);
+        let (safe, risky) = try_drafts(log, &base, &survey.streams, &drafts)?;
+        proposals = choice::merged([confirm(log, &base, &survey.streams, &safe)?, risky].concat());
+        proposals = choice::without_small_savings(proposals, after);
     }
     let in_use = printing::in_order(&proposals).into_iter().filter(|proposal| proposal.is_safe());
     let rules: String = in_use.map(|proposal| proposal.draft.rule.toml()).collect();
@@ -78,16 +69,16 @@ pub fn suggest(log: &Log, policy: &PolicyFile) -> Result<Suggestion> {
 }
 
 /// The drafts for each stream.
-fn learn(log: &Log, base: &mut Base, survey: &Survey) -> Result<Vec<Vec<Draft>>> {
+fn learn(log: &Log, base: &mut StartingPolicy, survey: &Survey) -> Result<Vec<Vec<Draft>>> {
     let Survey { streams, span, .. } = survey;
-    let mut sorter = Sorter::new(streams, Component::new(&base.for_replay(""))?);
+    let mut classifier = Classifier::new(streams, Component::new(&base.for_replay(""))?);
     let slots = SLOTS / streams.len().max(4);
     let new = |_| Evidence { by_name: Observation::new(slots), by_outline: Observation::new(slots / 8) };
     let mut evidence: Vec<Evidence> = streams.iter().map(new).collect();
     log.for_each(|line| {
         let Some(event) = Event::parse(line.bytes) else { return Ok(()) };
-        let Some(number) = sorter.number(&event, line.bytes)? else { return Ok(()) };
-        let (name, fields) = (&*event.object_ref.name, fields::fields(line.bytes));
+        let Some(number) = classifier.number(&event, line.bytes)? else { return Ok(()) };
+        let (name, fields) = (&*event.object_ref.name, fields(line.bytes));
         evidence[number].by_name.observe(&event, name, &fields);
         let outline = shape::masked(name);
         if outline != name {
@@ -110,7 +101,7 @@ fn learn(log: &Log, base: &mut Base, survey: &Survey) -> Result<Vec<Vec<Draft>>>
 /// Returns each stream's safe rule, and the rules to print commented out.
 fn try_drafts(
     log: &Log,
-    base: &Base,
+    base: &StartingPolicy,
     streams: &[Stream],
     drafts: &[Vec<Draft>],
 ) -> Result<(Vec<Option<Proposal>>, Vec<Proposal>)> {
@@ -119,26 +110,31 @@ fn try_drafts(
     let set = |round: usize| drafts.iter().map(|drafts| drafts.get(round).cloned()).collect();
     let measures = trial(log, base, streams, &(0..=rounds).map(set).collect::<Vec<RuleSet>>())?;
 
-    let (mut all_safe, mut all_doubtful) = (Vec::new(), Vec::new());
+    let (mut all_safe, mut all_risky) = (Vec::new(), Vec::new());
     for (number, drafts) in drafts.iter().enumerate() {
         let before = measures[rounds][number].output;
         let tried = drafts
             .iter()
             .zip(&measures)
             .map(|(draft, set)| Proposal::new(draft.clone(), before, &set[number]));
-        let (safe, mut doubtful) = choice::choose(tried.collect());
-        if let (Some(_), Some(doubtful)) = (&safe, &mut doubtful) {
-            doubtful.draft.rule.name.push_str("-wider");
+        let (safe, mut risky) = choice::choose(tried.collect());
+        if let (Some(_), Some(risky)) = (&safe, &mut risky) {
+            risky.draft.rule.name.push_str("-wider");
         }
         all_safe.push(safe);
-        all_doubtful.extend(doubtful);
+        all_risky.extend(risky);
     }
-    Ok((all_safe, all_doubtful))
+    Ok((all_safe, all_risky))
 }
 
 /// Measures the chosen rules again, now side by side, because a cycle folds only if all its writers have
 /// rules. A rule that folds poorly is tried with a longer window too.
-fn confirm(log: &Log, base: &Base, streams: &[Stream], chosen: &[Option<Proposal>]) -> Result<Vec<Proposal>> {
+fn confirm(
+    log: &Log,
+    base: &StartingPolicy,
+    streams: &[Stream],
+    chosen: &[Option<Proposal>],
+) -> Result<Vec<Proposal>> {
     let set = |window| {
         let draft = |proposal: &Proposal| {
             let mut draft = proposal.draft.clone();

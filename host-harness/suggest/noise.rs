@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::field_role::FieldRole;
 use super::observation::{HISTORY, MAX_DISTINCT, MovingField, Observation};
-use super::path::{covers, is_nameable, joined, steps, wildcard_for};
 use super::shape::Kind;
-use super::zone::Zone;
 use crate::event::SECOND;
-use crate::fields::hash;
+use crate::event::fields::hash;
+use crate::event::path::{covers, is_nameable, joined, steps, wildcard_for};
 
 /// Fewer changes than this prove nothing.
 const MIN_CHANGES: f64 = 8.0;
@@ -16,7 +16,7 @@ const NEARLY_EVERY_WRITE: f64 = 0.75;
 const OFTEN: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Sort {
+pub enum NoiseKind {
     /// What the API server keeps up by itself on every write.
     Bookkeeping,
     Time,
@@ -34,8 +34,8 @@ pub struct Noise {
     /// The path to ignore. It may hold wildcards.
     pub pattern: String,
     pub target: String,
-    pub sort: Sort,
-    pub zone: Zone,
+    pub sort: NoiseKind,
+    pub role: FieldRole,
     /// The commonest outline of its values.
     pub outline: String,
     /// The length of its values that have no outline.
@@ -48,7 +48,7 @@ pub struct Noise {
 pub struct Judgement {
     pub noise: Vec<Noise>,
     /// Fields that go back and forth among a few values.
-    pub alternating: Vec<(String, Zone)>,
+    pub alternating: Vec<(String, FieldRole)>,
     /// Namespaces and names of objects in which a field that is noise elsewhere changes rarely.
     pub quiet: BTreeSet<(String, String)>,
 }
@@ -108,29 +108,30 @@ pub fn judge(observation: &Observation) -> Judgement {
     let mut judgement = Judgement::default();
     let mut meaningful = Vec::new();
     for (field, figures) in &fields {
-        let zone = Zone::of(&field.path, &field.target);
-        let Some(sort) = sort(field, zone, figures, has_cycle).filter(|_| is_nameable(&field.path)) else {
+        let role = FieldRole::of(&field.path, &field.target);
+        let Some(sort) = noise_kind(field, role, figures, has_cycle).filter(|_| is_nameable(&field.path))
+        else {
             if figures.alternates() {
-                judgement.alternating.push((field.path.clone(), zone));
+                judgement.alternating.push((field.path.clone(), role));
             }
             meaningful.push(field.path.as_str());
             continue;
         };
-        if !matches!(sort, Sort::Bookkeeping | Sort::Time) {
+        if !matches!(sort, NoiseKind::Bookkeeping | NoiseKind::Time) {
             for (object, slot, motion) in observation.motions(hash((&field.path, &field.target))) {
                 if f64::from(motion.changes) < f64::from(slot.comparisons) * figures.rate() / 4.0 {
                     judgement.quiet.insert((object.namespace.clone(), object.name.clone()));
                 }
             }
         }
-        judgement.noise.push(Noise::new(field, sort, zone, figures));
+        judgement.noise.push(Noise::new(field, sort, role, figures));
     }
     judgement.noise = generalized(judgement.noise, &meaningful);
     judgement
 }
 
 /// Nothing if the field's changes mean something.
-fn sort(field: &MovingField, zone: Zone, figures: &Figures, has_cycle: bool) -> Option<Sort> {
+fn noise_kind(field: &MovingField, role: FieldRole, figures: &Figures, has_cycle: bool) -> Option<NoiseKind> {
     // One change in each of many objects is no loop.
     if figures.changes < MIN_CHANGES.max(2.0 * figures.objects) {
         return None;
@@ -140,22 +141,22 @@ fn sort(field: &MovingField, zone: Zone, figures: &Figures, has_cycle: bool) -> 
     // A time in whole seconds stands still for most writes of a fast loop.
     let keeps_time =
         *kind == Kind::Time && figures.changes >= (figures.seconds / 3.0).max(5.0 * figures.objects);
-    if zone == Zone::Bookkeeping {
-        return (rate >= OFTEN || keeps_time).then_some(Sort::Bookkeeping);
+    if role == FieldRole::Bookkeeping {
+        return (rate >= OFTEN || keeps_time).then_some(NoiseKind::Bookkeeping);
     }
     if figures.has_few_values() && !(*kind != Kind::Constant && names_a_duration(&field.path)) {
         return None;
     }
     if *kind == Kind::Time {
-        let least = if zone == Zone::Report { OFTEN } else { 0.5 };
-        return (rate >= least || keeps_time).then_some(Sort::Time);
+        let least = if role == FieldRole::Report { OFTEN } else { 0.5 };
+        return (rate >= least || keeps_time).then_some(NoiseKind::Time);
     }
     let is_counter = *kind == Kind::Number && figures.rises >= 0.95 * figures.changes;
-    let least = match zone {
+    let least = match role {
         // In a cycle, noise may change once a round.
-        Zone::Report if has_cycle && figures.longest_rest <= 2.0 / rate => OFTEN,
-        Zone::Report if is_counter => 0.3,
-        Zone::Report => 0.5,
+        FieldRole::Report if has_cycle && figures.longest_rest <= 2.0 / rate => OFTEN,
+        FieldRole::Report if is_counter => 0.3,
+        FieldRole::Report => 0.5,
         _ => NEARLY_EVERY_WRITE,
     };
     if rate < least {
@@ -164,12 +165,12 @@ fn sort(field: &MovingField, zone: Zone, figures: &Figures, has_cycle: bool) -> 
     let keeps_shape = figures.changes_in_shape >= 0.75 * figures.changes;
     let never_repeats = field.values.len() as f64 >= (figures.changes / 2.0).min(MAX_DISTINCT as f64);
     match kind {
-        Kind::Number if is_counter => Some(Sort::Counter),
-        Kind::Number => Some(Sort::Measurement),
-        Kind::Word if never_repeats && has_no_shape(field, figures) => Some(Sort::Random),
-        Kind::Word if keeps_shape => Some(Sort::Generated),
-        Kind::Message if keeps_shape => Some(Sort::Message),
-        Kind::Document if keeps_shape => Some(Sort::Document),
+        Kind::Number if is_counter => Some(NoiseKind::Counter),
+        Kind::Number => Some(NoiseKind::Measurement),
+        Kind::Word if never_repeats && has_no_shape(field, figures) => Some(NoiseKind::Random),
+        Kind::Word if keeps_shape => Some(NoiseKind::Generated),
+        Kind::Message if keeps_shape => Some(NoiseKind::Message),
+        Kind::Document if keeps_shape => Some(NoiseKind::Document),
         _ => None,
     }
 }
@@ -186,14 +187,14 @@ fn names_a_duration(path: &str) -> bool {
 }
 
 impl Noise {
-    fn new(field: &MovingField, sort: Sort, zone: Zone, figures: &Figures) -> Self {
+    fn new(field: &MovingField, sort: NoiseKind, role: FieldRole, figures: &Figures) -> Self {
         let commonest = field.outlines.iter().max_by_key(|(_, count)| **count);
         let moves = |changes: u32| f64::from(changes) >= OFTEN * figures.changes;
         Self {
             pattern: field.path.clone(),
             target: field.target.clone(),
             sort,
-            zone,
+            role,
             outline: commonest.map(|(outline, _)| outline.clone()).unwrap_or_default(),
             opaque_length: field.opaque_length,
             moving_words: field.word_changes.iter().rev().fold(0, |bits, &n| bits << 1 | u32::from(moves(n))),
@@ -203,7 +204,7 @@ impl Noise {
 
 /// Puts a wildcard where it covers the same sort of noise in other elements, and nothing that means something.
 fn generalized(mut noise: Vec<Noise>, meaningful: &[&str]) -> Vec<Noise> {
-    for one in noise.iter_mut().filter(|one| one.zone == Zone::Bookkeeping && one.target.is_empty()) {
+    for one in noise.iter_mut().filter(|one| one.role == FieldRole::Bookkeeping && one.target.is_empty()) {
         let steps = steps(&one.pattern);
         if let Some(at) = steps.iter().position(|step| *step == "managedFields") {
             // When more than the times moves, the server is reordering the managers.
@@ -214,7 +215,7 @@ fn generalized(mut noise: Vec<Noise>, meaningful: &[&str]) -> Vec<Noise> {
     let depth = noise.iter().map(|one| steps(&one.pattern).len()).max().unwrap_or(0);
     // The first two steps name a body and a part of it. An index into a JSON patch means no one field.
     for at in 2..depth {
-        let mut families = BTreeMap::<(String, Sort), Vec<usize>>::new();
+        let mut families = BTreeMap::<(String, NoiseKind), Vec<usize>>::new();
         for (number, one) in noise.iter().enumerate().filter(|(_, one)| one.target.is_empty()) {
             let mut steps = steps(&one.pattern);
             // The last step says what the value is, so it stays.
@@ -225,7 +226,7 @@ fn generalized(mut noise: Vec<Noise>, meaningful: &[&str]) -> Vec<Noise> {
         }
         for ((pattern, sort), members) in families {
             let is_index = steps(&pattern)[at] == "[*]";
-            let least = if is_index && sort == Sort::Time { 1 } else { 8 };
+            let least = if is_index && sort == NoiseKind::Time { 1 } else { 8 };
             if members.len() >= least && !meaningful.iter().any(|path| covers(&pattern, path)) {
                 members.into_iter().for_each(|number| noise[number].pattern.clone_from(&pattern));
             }

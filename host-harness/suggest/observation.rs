@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use ahash::{HashMap, HashSet};
 
 use super::shape::{self, Kind, MAX_WORDS, Shape};
+use crate::event::fields::{Field, hash};
 use crate::event::{Event, Time};
-use crate::fields::{Field, hash};
 
 /// How many of a field's latest distinct values are remembered. A field that has fewer merely alternates.
 pub const HISTORY: usize = 12;
@@ -94,7 +94,7 @@ impl Observation {
         let Some(now) = event.time() else { return };
         self.events += 1;
         if self.slots >= self.max_slots && self.events.is_power_of_two() {
-            self.forget_some_strangers();
+            self.forget_some_seen_once();
         }
         let address = event.address();
         let (namespace, user_agent) = (&*event.object_ref.namespace, &*event.user_agent);
@@ -137,7 +137,7 @@ impl Observation {
 
     /// Makes room, so that objects which were seen once cannot keep a later flood out. Half of them stay,
     /// because in a flood over very many objects all look like that at first.
-    fn forget_some_strangers(&mut self) {
+    fn forget_some_seen_once(&mut self) {
         let round = self.events;
         self.objects.retain(|key, object| object.rhythm.events > 1 || hash((key, round)).is_multiple_of(2));
         self.slots = self.objects.values().map(|object| object.slots.len()).sum();

@@ -2,14 +2,22 @@
 
 use std::cmp::Reverse;
 
-use super::Suggestion;
 use super::choice::Proposal;
-use super::noise::Sort;
+use super::noise::NoiseKind;
 use super::rule::Writes;
+use super::starting_policy::StartingPolicy;
 use super::stream::Outcome;
 use crate::amount::Amount;
 
 const WIDTH: usize = 108;
+
+pub struct Suggestion {
+    pub base: StartingPolicy,
+    pub proposals: Vec<Proposal>,
+    pub input: Amount,
+    pub before: Amount,
+    pub after: Amount,
+}
 
 impl Suggestion {
     pub fn policy(&self) -> String {
@@ -72,7 +80,7 @@ fn described(proposal: &Proposal) -> String {
     if proposal.is_safe() {
         return text + &draft.rule.toml();
     }
-    text += &comment(&format!("Commented out, because {}.", draft.doubts.join("; and ")));
+    text += &comment(&format!("Commented out, because {}.", draft.risks.join("; and ")));
     if draft.rule.stream.protections == ["person"] {
         text +=
             &comment("If this caller is a program, listing it under `machines` may be all that it takes.");
@@ -88,7 +96,7 @@ fn given_up(proposal: &Proposal) -> Vec<String> {
         }
         _ => "the time of each repeat".to_owned(),
     }];
-    if rule.noise.iter().any(|noise| noise.sort != Sort::Bookkeeping) {
+    if rule.noise.iter().any(|noise| noise.sort != NoiseKind::Bookkeeping) {
         losses.push("the values of the ignored fields between one record and the next".into());
     }
     if rule.noise.iter().any(|noise| !noise.target.is_empty()) {
@@ -96,7 +104,7 @@ fn given_up(proposal: &Proposal) -> Vec<String> {
             "the value at that place in any other JSON patch that this caller sends twice running".into(),
         );
     }
-    if rule.stream.is_blind() {
+    if rule.stream.lacks_content() {
         losses.push(
             "knowing which write changed something, which a log without content does not show either".into(),
         );

@@ -1,14 +1,17 @@
 //! A suggested rule, and its text as TOML.
 
 use std::collections::BTreeSet;
-use std::fmt::Write;
 
-use super::noise::{Noise, Sort};
+use toml_edit::{Array, Table, Value};
+
+use super::noise::{Noise, NoiseKind};
 use super::stream::{Outcome, Stream};
+
+const MAX_LIST_WIDTH: usize = 92;
 
 /// What a rule matches besides its stream. An empty list matches anything.
 #[derive(Clone, Default, PartialEq)]
-pub struct Pins {
+pub struct Matchers {
     pub namespaces: Vec<String>,
     pub names: Vec<String>,
     pub source_ips: Vec<String>,
@@ -30,7 +33,7 @@ pub struct Rule {
     pub stream: Stream,
     /// Whether it also matches the same requests at other stages and with other answers.
     pub every_outcome: bool,
-    pub pins: Pins,
+    pub matchers: Matchers,
     pub noise: Vec<Noise>,
     pub writes: Writes,
     pub window: Option<&'static str>,
@@ -38,54 +41,49 @@ pub struct Rule {
 
 impl Rule {
     pub fn toml(&self) -> String {
-        let Self { stream, pins, .. } = self;
-        let mut text = format!("[[rule]]\nname = {}\n", string(&self.name));
-        let one = |value: &str| Vec::from_iter((!value.is_empty()).then(|| value.to_owned()));
+        let Self { stream, matchers, .. } = self;
+        let one = |text: &str| list(Some(text).filter(|text| !text.is_empty()).as_slice());
         let target = if stream.resource.starts_with('/') { "non_resource_urls" } else { "resources" };
-        list(&mut text, "users", &one(&stream.user));
-        list(&mut text, "source_ips", &pins.source_ips);
-        list(&mut text, "user_agents", &pins.user_agents);
-        list(&mut text, "verbs", &one(&stream.verb));
-        list(&mut text, target, &one(&stream.resource));
-        list(&mut text, "namespaces", &pins.namespaces);
-        list(&mut text, "names", &pins.names);
-        list(&mut text, "parameters", &pins.parameters);
-        match stream.outcome {
-            Outcome::Received => text.push_str("stages = [\"RequestReceived\"]\n"),
-            Outcome::Refused(code) => text.push_str(&format!("codes = [{code}]\n")),
-            Outcome::Written | Outcome::DryRun if !self.every_outcome => text.push_str("codes = [\"2xx\"]\n"),
-            _ => {}
-        }
-        if matches!(stream.outcome, Outcome::Written) {
+        let codes = match stream.outcome {
+            Outcome::Refused(code) => Some(Value::from_iter([i64::from(code)])),
+            Outcome::Written | Outcome::DryRun if !self.every_outcome => one("2xx"),
+            _ => None,
+        };
+        let writes = match self.writes {
+            Writes::Consecutive => None,
+            Writes::Cycle => Some("cycle"),
+            Writes::Any => Some("any"),
+        };
+        let entries = [
+            ("name", Some(string(&self.name))),
+            ("users", one(&stream.user)),
+            ("source_ips", list(&matchers.source_ips)),
+            ("user_agents", list(&matchers.user_agents)),
+            ("verbs", one(&stream.verb)),
+            (target, one(&stream.resource)),
+            ("namespaces", list(&matchers.namespaces)),
+            ("names", list(&matchers.names)),
+            ("parameters", list(&matchers.parameters)),
+            ("stages", one("RequestReceived").filter(|_| stream.outcome == Outcome::Received)),
+            ("codes", codes),
             // Without this, a quieter audit policy would make the rule fold writes that it cannot see into.
-            list(&mut text, "levels", &one(&stream.level));
-        }
-        text.push_str("action = \"fold\"\n");
-        text.push_str(match self.writes {
-            Writes::Consecutive => "",
-            Writes::Cycle => "writes = \"cycle\"\n",
-            Writes::Any => "writes = \"any\"\n",
-        });
-        if let Some(window) = self.window {
-            let _ = writeln!(text, "window = \"{window}\"");
-        }
-        list(&mut text, "reach_protected", &stream.protections);
-        if !self.noise.is_empty() {
-            text.push_str("ignore = [\n");
-            for (pattern, sort) in self.ignored() {
-                let _ = writeln!(text, "    {}, # {}", string(&pattern), describe(sort));
-            }
-            text.push_str("]\n");
-        }
-        text
+            ("levels", one(&stream.level).filter(|_| stream.outcome == Outcome::Written)),
+            ("action", Some(string("fold"))),
+            ("writes", writes.map(string)),
+            ("window", self.window.map(string)),
+            ("reach_protected", list(&stream.protections)),
+            ("ignore", column(self.ignored().iter().map(|(path, sort)| (&**path, Some(describe(*sort)))))),
+        ];
+        let table: Table = entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+        format!("[[rule]]\n{table}")
     }
 
     /// A path that is noise in both bodies is named once.
-    fn ignored(&self) -> Vec<(String, Sort)> {
+    fn ignored(&self) -> Vec<(String, NoiseKind)> {
         let all: BTreeSet<&str> = self.noise.iter().map(|noise| noise.pattern.as_str()).collect();
         let in_both =
             |rest: &&str| ["request", "response"].iter().all(|body| all.contains(&*format!("{body}{rest}")));
-        let mut ignored: Vec<(String, Sort)> = Vec::new();
+        let mut ignored: Vec<(String, NoiseKind)> = Vec::new();
         // Ignoring the name also takes it out of the URI, and leaves the query to be compared.
         let is_implied = |noise: &&Noise| noise.pattern == "requestURI" && all.contains("objectRef.name");
         for Noise { pattern, sort, .. } in self.noise.iter().filter(|noise| !is_implied(noise)) {
@@ -95,37 +93,52 @@ impl Rule {
                 ignored.push((pattern, *sort));
             }
         }
-        ignored.sort_by_key(|(_, sort)| *sort == Sort::Bookkeeping);
+        ignored.sort_by_key(|(_, sort)| *sort == NoiseKind::Bookkeeping);
         ignored
     }
 }
 
-fn describe(sort: Sort) -> &'static str {
+fn describe(sort: NoiseKind) -> &'static str {
     match sort {
-        Sort::Bookkeeping => "kept up by the API server",
-        Sort::Time => "a time",
-        Sort::Counter => "a counter",
-        Sort::Measurement => "a measurement",
-        Sort::Generated | Sort::Random => "a generated value",
-        Sort::Message => "a message with a time, a number or a generated name in it",
-        Sort::Document => "a long text that is never the same twice",
+        NoiseKind::Bookkeeping => "kept up by the API server",
+        NoiseKind::Time => "a time",
+        NoiseKind::Counter => "a counter",
+        NoiseKind::Measurement => "a measurement",
+        NoiseKind::Generated | NoiseKind::Random => "a generated value",
+        NoiseKind::Message => "a message with a time, a number or a generated name in it",
+        NoiseKind::Document => "a long text that is never the same twice",
     }
 }
 
-fn list(text: &mut String, key: &str, values: &[String]) {
-    let values: Vec<String> = values.iter().map(|value| string(value)).collect();
-    let _ = match values.join(", ") {
-        line if line.is_empty() => Ok(()),
-        line if line.len() <= 90 || values.len() == 1 => writeln!(text, "{key} = [{line}]"),
-        _ => writeln!(text, "{key} = [\n    {},\n]", values.join(",\n    ")),
-    };
+/// On one line if it fits. Nothing if it is empty.
+fn list(texts: &[impl AsRef<str>]) -> Option<Value> {
+    let line = Value::from_iter(texts.iter().map(|text| string(text.as_ref())));
+    match texts.len() {
+        0 => None,
+        2.. if line.to_string().len() > MAX_LIST_WIDTH => {
+            column(texts.iter().map(|text| (text.as_ref(), None)))
+        }
+        _ => Some(line),
+    }
 }
 
-/// A TOML string in printable ASCII, whatever the text holds.
-fn string(text: &str) -> String {
+/// A list with a line for each text and its comment. Nothing if it is empty.
+fn column<'a>(lines: impl Iterator<Item = (&'a str, Option<&'a str>)>) -> Option<Value> {
+    let (mut array, mut line_end) = (Array::new(), String::from("\n"));
+    for (text, comment) in lines {
+        array.push_formatted(string(text).decorated(format!("{line_end}    "), ""));
+        line_end = comment.map_or("\n".into(), |comment| format!(" # {comment}\n"));
+    }
+    array.set_trailing_comma(true);
+    array.set_trailing(line_end);
+    (!array.is_empty()).then(|| array.into())
+}
+
+/// In printable ASCII, so that a name from the log cannot hide or reorder the text around it.
+fn string(text: &str) -> Value {
     let is_plain = |character: char| matches!(character, ' '..='~');
-    if text.contains('"') && !text.contains('\'') && text.chars().all(is_plain) {
-        return format!("'{text}'");
+    if text.chars().all(is_plain) {
+        return text.into();
     }
     let escaped = |character: char| match character {
         '"' | '\\' => format!("\\{character}"),
@@ -133,4 +146,6 @@ fn string(text: &str) -> String {
         _ => format!("\\U{:08X}", u32::from(character)),
     };
     format!("\"{}\"", text.chars().map(escaped).collect::<String>())
+        .parse()
+        .expect("every character is escaped")
 }

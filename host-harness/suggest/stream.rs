@@ -64,7 +64,7 @@ impl Stream {
     }
 
     /// Whether these are real writes of which the log shows no content.
-    pub fn is_blind(&self) -> bool {
+    pub fn lacks_content(&self) -> bool {
         self.outcome == Outcome::Written && !self.level.starts_with("Request")
     }
 
@@ -85,14 +85,14 @@ pub fn is_literal(text: &str) -> bool {
 }
 
 /// Finds which of some streams an event belongs to.
-pub struct Sorter {
+pub struct Classifier {
     numbers: HashMap<Stream, usize>,
     /// The streams less their protections, which cost a call into the engine to learn.
     outlines: HashSet<Stream>,
     inspector: Component,
 }
 
-impl Sorter {
+impl Classifier {
     pub fn new(streams: &[Stream], inspector: Component) -> Self {
         let outline = |stream: &Stream| Stream { protections: Vec::new(), ..stream.clone() };
         let numbers = streams.iter().cloned().zip(0..).collect();

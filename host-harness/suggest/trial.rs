@@ -3,17 +3,17 @@
 use ahash::{HashMap, HashSet};
 use anyhow::Result;
 
-use super::base::Base;
 use super::draft::Draft;
-use super::rarity::Watch;
-use super::stream::{Sorter, Stream};
+use super::lost_change::LossDetector;
+use super::starting_policy::StartingPolicy;
+use super::stream::{Classifier, Stream};
 use crate::amount::Amount;
 use crate::event::Event;
-use crate::fields::fields;
+use crate::event::fields::fields;
 use crate::filter::{Action, Component, Trace};
 use crate::input::Log;
 
-/// How many states all the watches of one set may remember.
+/// How many states all the loss detectors of one set may remember.
 const STATES: usize = 400_000;
 
 /// What became of one stream under one set of rules.
@@ -28,15 +28,20 @@ pub struct Measure {
 pub type RuleSet = Vec<Option<Draft>>;
 
 /// Returns a measure for each set and stream.
-pub fn trial(log: &Log, base: &Base, streams: &[Stream], sets: &[RuleSet]) -> Result<Vec<Vec<Measure>>> {
-    let mut sorter = Sorter::new(streams, Component::new(&base.for_replay(""))?);
+pub fn trial(
+    log: &Log,
+    base: &StartingPolicy,
+    streams: &[Stream],
+    sets: &[RuleSet],
+) -> Result<Vec<Vec<Measure>>> {
+    let mut classifier = Classifier::new(streams, Component::new(&base.for_replay(""))?);
     let mut runs = sets.iter().map(|set| Run::new(base, set)).collect::<Result<Vec<_>>>()?;
     let resources: HashSet<&str> = streams.iter().map(Stream::main_resource).collect();
     log.for_each_batch(|batch| {
         let (mut chosen, mut bytes) = (Vec::new(), Vec::new());
         for line in batch.lines().map(|line| line.bytes) {
             let Some(event) = Event::parse(line) else { continue };
-            let stream = sorter.number(&event, line)?;
+            let stream = classifier.number(&event, line)?;
             // Anyone's write to the same object interrupts a run of repeats.
             if stream.is_some() || (event.is_write() && resources.contains(&*event.object_ref.resource)) {
                 bytes.extend([line, b"\n"].concat());
@@ -53,10 +58,10 @@ pub fn trial(log: &Log, base: &Base, streams: &[Stream], sets: &[RuleSet]) -> Re
                 if verdict.count_id != 0 {
                     run.tallies.stream_of_count.insert(verdict.count_id, stream);
                 }
-                if let Some((_, watch)) =
-                    run.watches[stream].as_mut().filter(|(rule, _)| *rule == verdict.rule)
+                if let Some((_, detector)) =
+                    run.detectors[stream].as_mut().filter(|(rule, _)| *rule == verdict.rule)
                 {
-                    watch.see(event, &fields, verdict.action == Action::Passed);
+                    detector.see(event, &fields, verdict.action == Action::Passed);
                 }
             }
         }
@@ -71,7 +76,7 @@ struct Run {
     component: Component,
     tallies: Tallies,
     /// With the name of the rule to watch.
-    watches: Vec<Option<(String, Watch)>>,
+    detectors: Vec<Option<(String, LossDetector)>>,
 }
 
 /// What has come out of each stream.
@@ -81,18 +86,19 @@ struct Tallies {
 }
 
 impl Run {
-    fn new(base: &Base, set: &RuleSet) -> Result<Self> {
+    fn new(base: &StartingPolicy, set: &RuleSet) -> Result<Self> {
         let mut drafts: Vec<&Draft> = set.iter().flatten().collect();
         drafts.sort_by_key(|draft| draft.precedence());
         let rules: String = drafts.iter().map(|draft| draft.rule.toml()).collect();
-        let watch = |draft: &Draft| (draft.rule.name.clone(), Watch::new(draft, STATES / drafts.len()));
+        let detector =
+            |draft: &Draft| (draft.rule.name.clone(), LossDetector::new(draft, STATES / drafts.len()));
         Ok(Self {
             component: Component::new(&base.for_replay(&rules))?,
             tallies: Tallies {
                 outputs: vec![Amount::default(); set.len()],
                 stream_of_count: HashMap::default(),
             },
-            watches: set.iter().map(|draft| draft.as_ref().map(watch)).collect(),
+            detectors: set.iter().map(|draft| draft.as_ref().map(detector)).collect(),
         })
     }
 
@@ -101,7 +107,8 @@ impl Run {
             self.tallies.add(&trace, &[]);
             Ok(())
         })?;
-        let lost = self.watches.into_iter().map(|watch| watch.and_then(|(_, watch)| watch.lost()));
+        let lost =
+            self.detectors.into_iter().map(|detector| detector.and_then(|(_, detector)| detector.lost()));
         Ok(self
             .tallies
             .outputs

@@ -9,11 +9,11 @@ use ahash::{AHashMap, AHashSet};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::difference::differences;
+use super::entry::Fate;
 use super::faults::{Check, Faults};
 use super::fingerprint::{Digest, digest};
-use super::records::Fate;
-use crate::event::{Event, printable};
+use crate::event::diff::{Change, Detail, changes};
+use crate::event::{Event, parse_time, path, printable};
 use crate::input::{Log, Place};
 
 /// The one built-in rule that is known not to keep the order of a cycle.
@@ -104,8 +104,9 @@ impl Changes {
                 continue;
             }
             let parse = |json| serde_json::from_str::<Value>(json).unwrap_or_default();
-            differences(&parse(old), &parse(new), &mut |path, old, new| {
-                let path = format!("{name}.{path}");
+            changes(name, Some(&parse(old)), Some(&parse(new)), Detail::AsOneChange, |change| {
+                let Some((old, new)) = content(&change) else { return };
+                let path = path::in_every_element(change.path);
                 let state = |value: &Value| {
                     digest([&stream.to_le_bytes(), path.as_bytes(), value.to_string().as_bytes()])
                 };
@@ -151,4 +152,13 @@ impl Changes {
         }
         notes
     }
+}
+
+/// The two values, unless the change is one that any write makes: a version, field ownership or a newer time.
+fn content<'a>(change: &Change<'a>) -> Option<(&'a Value, &'a Value)> {
+    let [old, new] = [change.before, change.after].map(|side| side.unwrap_or(&Value::Null));
+    let is_time = |value: &Value| value.as_str().and_then(parse_time).is_some();
+    let is_bookkeeping =
+        matches!(path::steps(change.path)[..], [_, "metadata", "resourceVersion" | "managedFields", ..]);
+    (old != new && !is_bookkeeping && !(is_time(old) && is_time(new))).then_some((old, new))
 }

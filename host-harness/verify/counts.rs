@@ -7,11 +7,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::AHashMap;
 
-use super::entry::Entry;
+use super::entry::{Entry, Fate};
 use super::faults::{Check, Faults};
 use super::fingerprint::Digest;
 use super::group::Exact;
-use super::records::Fate;
 use crate::event::{Folded, SECOND, Time, parse_time};
 use crate::input::{Log, Place};
 

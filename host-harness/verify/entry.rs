@@ -10,6 +10,16 @@ use super::group::Group;
 use crate::event::{Event, LogLine, Time};
 use crate::input::Line;
 
+/// What became of a raw event.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fate {
+    Whole,
+    /// It came out with a count, and with whatever bodies it had.
+    Carried,
+    /// It did not come out, or came out with a count and without its bodies.
+    Hidden,
+}
+
 pub struct Entry<'a> {
     pub line: Line<'a>,
     pub event: Option<Event<'a>>,

@@ -4,7 +4,6 @@
 
 mod changes;
 mod counts;
-mod difference;
 mod entry;
 mod faults;
 mod fingerprint;
@@ -20,9 +19,9 @@ pub use protection::Protection;
 
 use changes::Changes;
 use counts::Counts;
-use entry::Entry;
+use entry::{Entry, Fate};
 use faults::{Check, Faults};
-use records::{Fate, Records};
+use records::Records;
 
 use crate::input::Log;
 

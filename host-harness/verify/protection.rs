@@ -82,7 +82,7 @@ pub fn covering(event: &Event, more_machines: &[String]) -> Vec<Protection> {
         && reference.namespace == "kube-system"
         && matches!(&*reference.name, "aws-auth" | "coredns");
     let is_resumed_watch = event.verb == "watch"
-        && event.parameter("resourceVersion").is_some_and(|version| !matches!(version, "" | "0"));
+        && event.parameter("resourceVersion").is_some_and(|version| !matches!(&*version, "" | "0"));
     let annotations: BTreeMap<String, IgnoredAny> =
         event.annotations.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default();
     let is_annotated = |key| annotations.contains_key(key);

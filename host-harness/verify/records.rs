@@ -6,21 +6,11 @@ use ahash::AHashMap;
 use anyhow::Result;
 
 use super::counts::{Claim, Counts};
-use super::entry::Entry;
+use super::entry::{Entry, Fate};
 use super::faults::{Check, Faults};
 use super::fingerprint::{Digest, Fingerprint, digest};
 use crate::event::{Event, Folded, Time};
 use crate::input::{Log, Place};
-
-/// What became of a raw event.
-#[derive(Clone, Copy, PartialEq)]
-pub enum Fate {
-    Whole,
-    /// It came out with a count, and with whatever bodies it had.
-    Carried,
-    /// It did not come out, or came out with a count and without its bodies.
-    Hidden,
-}
 
 struct Record {
     place: Place,

@@ -4,6 +4,7 @@ mod check;
 mod explain;
 mod floods;
 mod log_lines;
+mod paths;
 mod presets;
 mod settings;
 mod suggest_caution;

@@ -1,7 +1,8 @@
 //! One caller that makes up much of the log.
 
-use super::load::Load;
-use super::{Draft, Kind, Observation, Severity};
+use super::draft::Draft;
+use super::finding::{Kind, Severity};
+use super::load::{Load, Observation};
 use crate::report::bounded::{Bounded, Weighed};
 use crate::report::prices::Scale;
 use crate::report::words::{percent, percent_of};

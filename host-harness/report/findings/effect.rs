@@ -1,9 +1,9 @@
 //! Tells what a successful write did to its object, from the writes that came before it.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-
 use serde::Deserialize;
+use serde_json::Value;
 
+use crate::event::fields::{hash, identity};
 use crate::event::{Event, Text};
 use crate::report::bounded::Weighed;
 
@@ -71,12 +71,6 @@ impl History {
     }
 }
 
-fn hash(text: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    text.hash(&mut hasher);
-    hasher.finish()
-}
-
 fn stored_version(event: &Event) -> Option<u64> {
     #[derive(Deserialize)]
     struct Object<'a> {
@@ -91,24 +85,16 @@ fn stored_version(event: &Event) -> Option<u64> {
 
     serde_json::from_str::<Object>(event.response_object?.get())
         .ok()
-        .map(|object| hash(&object.metadata.version))
+        .map(|object| hash(&*object.metadata.version))
 }
 
 /// A hash of a body without its times and counters of versions. It decides no drop, so it may be rough.
 fn state_of(json: &str) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    let mut to_skip = 0;
-    for piece in json.split('"') {
-        let is_time = matches!(piece.as_bytes(), [b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..]);
-        if to_skip > 0 {
-            to_skip -= 1;
-        } else if piece == "resourceVersion" {
-            to_skip = 2;
-        } else if piece == "generation" || piece == "observedGeneration" {
-            to_skip = 1;
-        } else if !is_time {
-            piece.hash(&mut hasher);
-        }
-    }
-    hasher.finish()
+    let Ok(body) = serde_json::from_str(json) else { return hash(json) };
+    identity(Some(&body), |change| {
+        let text = change.after.and_then(Value::as_str).unwrap_or_default();
+        let is_time = matches!(text.as_bytes(), [b'2', _, _, _, b'-', _, _, b'-', _, _, b'T', ..]);
+        let key = change.path.rsplit('.').next();
+        !is_time && !matches!(key, Some("resourceVersion" | "generation" | "observedGeneration"))
+    })
 }

@@ -1,12 +1,20 @@
 //! How much of some behaviour there is, and whether that is a lot.
 
-use super::{Observation, Severity};
+use super::finding::Severity;
 use crate::amount::Amount;
-use crate::event::SECOND;
+use crate::event::{Event, SECOND};
 use crate::report::bounded::Weighed;
 use crate::report::prices::Scale;
 use crate::report::timeline::Span;
 use crate::report::words::percent_of;
+
+/// One line of a log, with what it stands for.
+pub struct Observation<'o> {
+    pub event: &'o Event<'o>,
+    pub amount: Amount,
+    pub span: Option<Span>,
+    pub is_folded: bool,
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Load {

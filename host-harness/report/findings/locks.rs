@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::load::Load;
-use super::{Draft, Kind, Observation, Severity};
+use super::draft::Draft;
+use super::finding::{Kind, Severity};
+use super::load::{Load, Observation};
 use crate::report::bounded::{Bounded, Weighed};
 use crate::report::prices::Scale;
 use crate::report::words::{count, counted, duration, list};

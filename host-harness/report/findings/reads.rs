@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::load::Load;
-use super::{Draft, Kind, Observation};
+use super::draft::Draft;
+use super::finding::Kind;
+use super::load::{Load, Observation};
 use crate::event::{SECOND, parse_time};
 use crate::report::bounded::{Bounded, Weighed};
 use crate::report::prices::Scale;
@@ -46,8 +47,8 @@ impl Reads {
             _ => return,
         };
         // The pages of one list differ in `continue`, and are not repeats.
-        let selectors =
-            ["fieldSelector", "labelSelector", "continue"].map(|name| event.parameter(name).unwrap_or(""));
+        let selectors = ["fieldSelector", "labelSelector", "continue"]
+            .map(|name| event.parameter(name).unwrap_or_default());
         let target = blake3::hash([event.path(), &selectors.join("&")].join("?").as_bytes()).to_hex();
         let address = event.address();
         streams.update([event.actor(), &event.object_ref.resource, address, &target[..16]], |stream| {

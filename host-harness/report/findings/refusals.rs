@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::load::Load;
-use super::{Draft, Kind, Observation};
+use super::draft::Draft;
+use super::finding::Kind;
+use super::load::{Load, Observation};
 use crate::report::bounded::Bounded;
 use crate::report::prices::Scale;
 use crate::report::words::{count, duration, list, request};

@@ -1,8 +1,9 @@
 //! Writes that change nothing, and objects that go round in a cycle.
 
+use super::draft::Draft;
 use super::effect::{Effect, History};
-use super::load::Load;
-use super::{Draft, Kind, Observation, Severity};
+use super::finding::{Kind, Severity};
+use super::load::{Load, Observation};
 use crate::event::ALL_NODES;
 use crate::report::bounded::{Bounded, Weighed};
 use crate::report::prices::Scale;

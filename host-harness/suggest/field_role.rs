@@ -1,9 +1,9 @@
 //! Where in an event a field lies, which decides how much its changes can mean.
 
-use super::path::steps;
+use crate::event::path::steps;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Zone {
+pub enum FieldRole {
     /// Versions and `managedFields`.
     Bookkeeping,
     /// What a controller says about its work: a status, an annotation, an error's message.
@@ -26,7 +26,7 @@ const SPECS: [&str; 6] = ["spec", "rules", "subjects", "webhooks", "subsets", "e
 const REPORTS: [&str; 9] =
     ["status", "metadata", "message", "details", "note", "count", "series", "lastTimestamp", "eventTime"];
 
-impl Zone {
+impl FieldRole {
     /// `target` is where a JSON patch puts the value, if it is in one.
     pub fn of(path: &str, target: &str) -> Self {
         match steps(path).as_slice() {

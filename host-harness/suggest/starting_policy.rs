@@ -11,7 +11,7 @@ use crate::policy_file::PolicyFile;
 const LOG_LINES: &str = "presets = [\"log-lines\"]\n";
 
 #[derive(Clone)]
-pub struct Base {
+pub struct StartingPolicy {
     /// Without a byte order mark or carriage returns, and ending in a line feed unless it is empty.
     pub text: String,
     /// Every rule, built-in ones too, to look up names in.
@@ -19,7 +19,7 @@ pub struct Base {
     names: BTreeSet<String>,
 }
 
-impl Base {
+impl StartingPolicy {
     pub fn new(policy: &PolicyFile) -> Result<Self> {
         let effective = Component::check(policy)?.effective;
         let lines = policy.text.trim_start_matches('\u{feff}').trim_end().lines();

@@ -3,18 +3,18 @@
 use ahash::HashMap;
 
 use super::draft::Draft;
-use super::noise::{Noise, Sort};
-use super::path::covers;
+use super::noise::{Noise, NoiseKind};
 use super::rule::Writes;
 use super::shape::{self, Kind, Shape};
 use super::stream::Outcome;
+use crate::event::fields::{Field, hash};
+use crate::event::path::covers;
 use crate::event::{Event, Time};
-use crate::fields::{Field, hash};
 
 const MAX_STATES: usize = 256;
 const MAX_CACHED_FIELDS: usize = 20_000;
 
-pub struct Watch {
+pub struct LossDetector {
     noise: Vec<Noise>,
     merges_objects: bool,
     /// Whether every change from one write to the next must pass, and whether order matters at all.
@@ -44,7 +44,7 @@ struct Visits {
     folded: Option<(u64, String)>,
 }
 
-impl Watch {
+impl LossDetector {
     /// `room` is how many states it may remember.
     pub fn new(draft: &Draft, room: usize) -> Self {
         let is_written = draft.rule.stream.outcome == Outcome::Written;
@@ -140,17 +140,17 @@ impl Trail {
 fn meaning(noise: &Noise, field: &Field, now: Time) -> Option<u64> {
     let Shape { kind, outline } = Shape::of(&field.value, now);
     let is_usual = match noise.sort {
-        Sort::Bookkeeping => true,
-        Sort::Random => matches!(kind, Kind::Word | Kind::Number),
-        Sort::Time => kind == Kind::Time && outline == noise.outline,
-        Sort::Counter | Sort::Measurement => kind == Kind::Number,
-        Sort::Generated => {
+        NoiseKind::Bookkeeping => true,
+        NoiseKind::Random => matches!(kind, Kind::Word | Kind::Number),
+        NoiseKind::Time => kind == Kind::Time && outline == noise.outline,
+        NoiseKind::Counter | NoiseKind::Measurement => kind == Kind::Number,
+        NoiseKind::Generated => {
             let length = field.value.as_str().map_or(0, str::len);
             // By chance, a random id can look like words. It is still as long as the others.
             let is_id = noise.outline.is_empty() && length >= 8 && length == noise.opaque_length;
             matches!(kind, Kind::Word | Kind::Number) && (is_id || (outline.is_empty() && field.value != ""))
         }
-        Sort::Message | Sort::Document => false,
+        NoiseKind::Message | NoiseKind::Document => false,
     };
     // In "3/3 ready after 12ms" the 3 is no noise, though it is a digit.
     let words = field.value.as_str().filter(|_| kind == Kind::Message).into_iter().flat_map(shape::words);

@@ -1,0 +1,36 @@
+//! A finding before it is priced.
+
+use super::finding::{Finding, Kind, Severity};
+use super::load::Load;
+use crate::report::prices::{Scale, rounded};
+use crate::report::words::percent_of;
+
+pub struct Draft {
+    pub kind: Kind,
+    pub severity: Severity,
+    pub user: String,
+    pub subject: String,
+    pub title: String,
+    pub evidence: String,
+    pub fix: &'static str,
+    pub load: Load,
+}
+
+impl Draft {
+    pub fn priced(self, scale: &Scale) -> Finding {
+        let Self { kind, severity, user, subject, title, evidence, fix, load } = self;
+        Finding {
+            kind,
+            severity,
+            trend: None,
+            user,
+            subject,
+            title,
+            evidence,
+            fix,
+            part: scale.part(load.amount),
+            requests_per_hour: load.per_hour(),
+            percent_of_events_folded: rounded(percent_of(load.folded, load.amount.events), 3),
+        }
+    }
+}

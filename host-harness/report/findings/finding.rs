@@ -1,0 +1,72 @@
+//! What the report says about one flood.
+
+use serde::Serialize;
+
+use crate::report::prices::Part;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Trend {
+    New,
+    Grown,
+    Known,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Severity {
+    Flood,
+    /// A real loop that costs little.
+    Minor,
+    /// How Kubernetes is meant to work.
+    Normal,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Kind {
+    LeaderElection,
+    FastLeaderElection,
+    NodeHeartbeats,
+    WatchRestarts,
+    Polling,
+    NoOpWrites,
+    WriteCycle,
+    ConflictLoop,
+    RefusalLoop,
+    DominantCaller,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub kind: Kind,
+    pub severity: Severity,
+    /// Against the baseline, if there is one.
+    pub trend: Option<Trend>,
+    /// `system:node:*` stands for the kubelets together.
+    pub user: String,
+    /// Tells apart findings of one kind about one user: a resource or a response code.
+    pub subject: String,
+    pub title: String,
+    pub evidence: String,
+    pub fix: &'static str,
+    #[serde(flatten)]
+    pub part: Part,
+    pub requests_per_hour: u64,
+    pub percent_of_events_folded: f64,
+}
+
+impl Finding {
+    pub fn is_about_the_same_as(&self, other: &Self) -> bool {
+        (self.kind, &self.user, &self.subject) == (other.kind, &other.user, &other.subject)
+    }
+
+    /// Empty unless it is new or has grown.
+    pub fn trend_word(&self) -> &'static str {
+        match self.trend {
+            Some(Trend::New) => "new",
+            Some(Trend::Grown) => "grown",
+            Some(Trend::Known) | None => "",
+        }
+    }
+}
