@@ -8,15 +8,16 @@ pub mod commands;
 #[doc(hidden)]
 pub mod filter;
 #[doc(hidden)]
-pub mod policy_file;
+pub use filter::policy_file;
 
 mod amount;
+mod envelope;
 mod event;
 mod explain;
 mod input;
+mod relay;
 mod replay;
 mod report;
 mod sidecar;
-mod stream;
 mod suggest;
 mod verify;

@@ -2,13 +2,15 @@
 
 #![no_main]
 
-#[path = "../../host-harness/sidecar/document.rs"]
-mod document;
+#[path = "../../host-harness/envelope/body.rs"]
+mod body;
+#[path = "../../host-harness/envelope/list.rs"]
+mod list;
 
 use serde_json::Value;
 
 libfuzzer_sys::fuzz_target!(|body: &[u8]| {
-    let Some(lines) = document::lines_of_document(body) else { return };
+    let Some(lines) = body::lines_of_document(body) else { return };
     let body = body.strip_prefix(b"\xef\xbb\xbf").unwrap_or(body).trim_ascii();
     // The splitter also takes what is too deep or too large for a value.
     let Ok(whole) = serde_json::from_slice::<Value>(body) else { return };

@@ -3,6 +3,9 @@
 #![no_main]
 
 #[allow(dead_code, unused_imports, reason = "the command uses the rest")]
+#[path = "../../host-harness/envelope/mod.rs"]
+mod envelope;
+#[allow(dead_code, unused_imports, reason = "the command uses the rest")]
 #[path = "../../host-harness/event/mod.rs"]
 mod event;
 #[allow(dead_code, unused_imports, reason = "the command uses the rest")]

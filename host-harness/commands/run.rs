@@ -10,7 +10,7 @@ use anyhow::Result;
 
 use crate::filter::Component;
 use crate::policy_file::PolicyFile;
-use crate::stream;
+use crate::relay::stream;
 
 #[derive(clap::Args)]
 #[command(

@@ -7,17 +7,8 @@ use anyhow::{Context, Result, anyhow};
 use wasmtime::component::Linker;
 use wasmtime::{Engine, Store};
 
-use crate::policy_file::PolicyFile;
-
-mod bindings {
-    wasmtime::component::bindgen!({ path: "wit", world: "filter" });
-}
-
-pub use bindings::exports::auditfold::filter::folding::{
-    Action, Counters, Fault, Inspection, PolicyReport, ReasonTally, Recovery, Remark, RuleTally, Trace,
-    Verdict,
-};
-use bindings::exports::auditfold::filter::folding::{Guest, Settings};
+use super::bindings::{self, Counters, Fault, Guest, Inspection, PolicyReport, Recovery, Settings, Trace};
+use super::policy_file::PolicyFile;
 
 /// An `Err` from a method that takes no policy or journal means that the instance trapped, and is dead.
 pub struct Component {

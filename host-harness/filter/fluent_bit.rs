@@ -4,8 +4,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
 use wasmtime::{Config, Engine, Linker, Memory, Module, Store, TypedFunc};
 
+use super::component::Component;
+use super::policy_file::PolicyFile;
 use super::wasi::{self, Machine};
-use crate::policy_file::PolicyFile;
 
 const TAG: &str = "audit";
 const TICK: &[u8] = br#"{"auditfold":"tick"}"#;
@@ -34,7 +35,7 @@ pub struct FluentBitModule {
 impl FluentBitModule {
     /// A module with this policy and an empty state folder, both in memory.
     pub fn new(policy: &PolicyFile) -> Result<Self> {
-        super::Component::check(policy)?;
+        Component::check(policy)?;
         Self::start(Machine::with_policy(&policy.text))
     }
 

@@ -1,14 +1,16 @@
 //! Runs the embedded WASM: the component, and the Fluent Bit module behind an imitation of its host.
 
+mod bindings;
 mod component;
 mod fluent_bit;
+pub mod policy_file;
 mod wasi;
 
-pub use component::{
-    Action, Component, Counters, Fault, Inspection, PolicyReport, ReasonTally, Recovery, Remark, RuleTally,
-    Trace, Verdict,
+pub use bindings::{
+    Action, Counters, Fault, Inspection, PolicyReport, ReasonTally, Recovery, Remark, RuleTally, Trace,
+    Verdict,
 };
-
+pub use component::Component;
 pub use fluent_bit::FluentBitModule;
 pub use wasi::{Disk, Machine};
 

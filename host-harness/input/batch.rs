@@ -1,6 +1,6 @@
 //! Lines gathered for one call into the filter.
 
-use super::{Line, Place};
+use super::line::{Line, Place};
 
 #[derive(Default)]
 pub struct Batch {

@@ -1,11 +1,12 @@
-//! Undoes compression, encodings and odd line ends, all told from the content.
+//! Makes text of a file: undoes compression and odd line ends, and follows a byte order mark.
 
-use std::borrow::Cow;
 use std::io::{self, Cursor, ErrorKind, Read};
 
-use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
+
+pub const BOM: &[u8] = b"\xef\xbb\xbf";
+pub const NOT_UTF8: &str = "the export is not UTF-8 here; save it as UTF-8 (in Excel, as CSV UTF-8)";
 
 type Reader<'r> = Box<dyn Read + 'r>;
 
@@ -41,10 +42,8 @@ fn as_utf8<'r>(reader: Reader<'r>, head: &[u8]) -> io::Result<Reader<'r>> {
     if let Some(advice) = unsupported(head) {
         return Err(io::Error::other(advice));
     }
-    Ok(match utf16(head) {
-        Some(encoding) => Box::new(DecodeReaderBytesBuilder::new().encoding(Some(encoding)).build(reader)),
-        None => reader,
-    })
+    // Bytes that are not UTF-8 stay, so that a damaged line passes as it was.
+    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(reader)))
 }
 
 fn unsupported(head: &[u8]) -> Option<&'static str> {
@@ -61,32 +60,11 @@ fn unsupported(head: &[u8]) -> Option<&'static str> {
     })
 }
 
-fn utf16(head: &[u8]) -> Option<&'static Encoding> {
-    match head {
-        [0xff, 0xfe, ..] | [1..=127, 0, 1..=127, 0, 1..=127, 0, ..] => Some(UTF_16LE),
-        [0xfe, 0xff, ..] | [0, 1..=127, 0, 1..=127, 0, 1..=127, ..] => Some(UTF_16BE),
-        _ => None,
-    }
-}
-
 fn with_line_feeds(mut reader: Reader) -> io::Result<Reader> {
     let head = peek(&mut reader, 1 << 18)?;
     let has_inner_return = memchr::memchr(b'\r', head.trim_ascii_end()).is_some();
     let has_feed = memchr::memchr(b'\n', head.trim_ascii_end()).is_some();
     Ok(if has_inner_return && !has_feed { Box::new(ReturnsAsFeeds(reader)) } else { reader })
-}
-
-/// Reads the bytes that are not UTF-8 as a Windows program would have meant them.
-pub fn as_saved_on_windows(bytes: &[u8]) -> Cow<'_, str> {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return text.into();
-    }
-    let mut text = String::new();
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        text.push_str(&WINDOWS_1252.decode_without_bom_handling(chunk.invalid()).0);
-    }
-    text.into()
 }
 
 struct ReturnsAsFeeds<'r>(Reader<'r>);

@@ -4,11 +4,10 @@ use anyhow::Result;
 use memchr::memmem;
 use serde::de::IgnoredAny;
 
-use super::decode::as_saved_on_windows;
-use super::envelope::{self, Contents};
+use super::decode::{BOM, NOT_UTF8};
+use super::line::{Item, Sink};
 use super::lookahead::Lookahead;
-use super::scan::BOM;
-use super::{Item, Sink};
+use crate::envelope::{self, Contents};
 
 /// A value up to this size is read whole. A larger one is read entry by entry.
 pub const WINDOW: usize = 16 << 20;
@@ -29,14 +28,14 @@ impl Documents {
         }
         input.fill(WINDOW)?;
         let line_length = input.line_length(WINDOW)?.unwrap_or(usize::MAX).min(input.ahead().len());
-        let is_in_wreck = input.line() < self.broken_until;
-        let window = if is_in_wreck { &input.ahead()[..line_length] } else { input.ahead() };
+        let is_in_broken_value = input.line() < self.broken_until;
+        let window = if is_in_broken_value { &input.ahead()[..line_length] } else { input.ahead() };
         let error = match value_length(window.trim_ascii_end()) {
             Ok(length) => return take_whole(input, length, length > line_length, sink),
             Err(error) => error,
         };
         let error_line = input.line() + error.line() as u64 - 1;
-        if !is_in_wreck && starts_export(window) {
+        if !is_in_broken_value && starts_export(window) {
             let is_pretty = window.get(line_length).is_some_and(u8::is_ascii_whitespace);
             let is_whole_file = input.consumed() == 0 && input.is_exhausted() && line_length == window.len();
             if error.is_eof() && !input.is_exhausted() {
@@ -84,7 +83,7 @@ fn starts_export(window: &[u8]) -> bool {
 
 fn take_whole(input: &mut Lookahead, length: usize, spans_lines: bool, sink: Sink) -> Result<bool> {
     let (value, after) = input.ahead().split_at(length);
-    let json = as_saved_on_windows(value.trim_ascii_start());
+    let json = String::from_utf8_lossy(value.trim_ascii_start());
     let mut contents = Contents::of(&json);
     let is_one_line_event = !spans_lines && contents.found.len() == 1;
     if !contents.is_export() || is_one_line_event && str::from_utf8(value).is_err() {
@@ -101,12 +100,19 @@ fn take_whole(input: &mut Lookahead, length: usize, spans_lines: bool, sink: Sin
     if !ends_well {
         return Ok(false);
     }
+    text_ahead(input, length)?;
     if contents.is_bare && !spans_lines {
         contents.found[0].bytes = json.as_bytes().into();
     }
     emit(&json, contents, input.line(), sink)?;
     input.consume(length + gap);
     Ok(true)
+}
+
+/// Fails with the line of the first byte that is not UTF-8.
+fn text_ahead<'i>(input: &'i Lookahead, length: usize) -> Result<&'i str> {
+    str::from_utf8(&input.ahead()[..length])
+        .map_err(|error| input.error(input.line_at(error.valid_up_to()), NOT_UTF8))
 }
 
 fn emit(json: &str, contents: Contents, mut line: u64, sink: Sink) -> Result<()> {
@@ -136,11 +142,11 @@ fn stream(input: &mut Lookahead, depth: usize, sink: Sink) -> Result<()> {
             }
             _ => match value_length(input.ahead()) {
                 Ok(length) => {
-                    let json = as_saved_on_windows(&input.ahead()[..length]);
-                    let contents = Contents::of_entry(&json);
+                    let json = text_ahead(input, length)?;
+                    let contents = Contents::of_entry(json);
                     // An object's keys, statistics and tokens are not lines of the log.
                     if opening == b'[' || contents.is_export() {
-                        emit(&json, contents, input.line(), sink)?;
+                        emit(json, contents, input.line(), sink)?;
                     }
                     input.consume(length);
                 }

@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use anyhow::Result;
 use serde::Deserialize;
 
-use super::{Item, Sink, envelope};
+use super::line::{Item, Sink};
+use crate::envelope;
 
 const MOST_BYTES: usize = 16 << 20;
 

@@ -37,6 +37,11 @@ impl<'r> Lookahead<'r> {
         self.line
     }
 
+    /// The line number of the byte that lies so far ahead.
+    pub fn line_at(&self, offset: usize) -> u64 {
+        self.line + memchr::memchr_iter(b'\n', &self.ahead()[..offset]).count() as u64
+    }
+
     pub fn consumed(&self) -> u64 {
         self.consumed
     }
@@ -56,9 +61,7 @@ impl<'r> Lookahead<'r> {
 
     /// Makes `ahead` at least this long, if the input is.
     pub fn fill(&mut self, length: usize) -> Result<()> {
-        self.read_up_to(length).map_err(|error| {
-            self.error(self.line + memchr::memchr_iter(b'\n', self.ahead()).count() as u64, error)
-        })
+        self.read_up_to(length).map_err(|error| self.error(self.line_at(self.ahead().len()), error))
     }
 
     fn read_up_to(&mut self, length: usize) -> io::Result<()> {

@@ -3,13 +3,11 @@
 //! `source` finds the files and `decode` makes UTF-8 text of them. `scan` and `table` find the events in that
 //! text. A first pass tells `order` how they lie, and `sorter` puts them right if they need it.
 
-mod azure;
 mod batch;
-mod compact;
 mod decode;
 mod document;
-mod envelope;
 mod fragments;
+mod line;
 mod lookahead;
 mod order;
 mod progress;
@@ -24,6 +22,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 
 pub use batch::Batch;
+use line::Item;
+pub use line::{Line, Place};
 use order::{Plan, Survey};
 use progress::Progress;
 use sorter::{Sorted, Sorter};
@@ -34,31 +34,6 @@ use crate::event::{Time, printable};
 pub mod help {
     pub const FILES: &str = "Audit logs or exports of them: files, folders, or - for standard input";
 }
-
-/// Where a line starts in the files of a log.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Place {
-    file: u32,
-    line: u64,
-}
-
-/// A bare event, or a line that is not one, as it was. It has no line feed.
-#[derive(Clone, Copy)]
-pub struct Line<'a> {
-    pub bytes: &'a [u8],
-    pub place: Place,
-}
-
-/// What a reader found in a file.
-#[derive(Clone, Copy)]
-struct Item<'a> {
-    bytes: &'a [u8],
-    line: u64,
-    /// By its looks. Only the filter can tell whether it is readable.
-    is_event: bool,
-}
-
-type Sink<'s> = &'s mut dyn FnMut(Item) -> Result<()>;
 
 struct File {
     source: Source,
@@ -96,8 +71,9 @@ impl Log {
             files.push(File { source, survey, text_bytes });
         }
         let has_events = files.iter().any(|file| file.survey.events > 0);
-        let is_stray = |file: &mut File| has_events && file.source.is_from_folder && file.survey.events == 0;
-        let skipped = files.extract_if(.., is_stray).map(|file| file.source).collect();
+        let is_unrelated =
+            |file: &mut File| has_events && file.source.is_from_folder && file.survey.events == 0;
+        let skipped = files.extract_if(.., is_unrelated).map(|file| file.source).collect();
         files.sort_by_key(|file| file.survey.rank());
         let plan = Plan::for_files(files.iter().map(|file| &file.survey));
         Ok(Self { files, skipped, plan, sorted: OnceCell::new() })
@@ -219,7 +195,7 @@ impl Log {
         let cause = if file.survey.events > 0 {
             "each is broken JSON, or lacks a proper auditID, verb, stage, user or response code"
         } else if head.contains(&0) {
-            "this is binary data, not a log"
+            "this is binary data, or UTF-16 without a byte order mark; save a log as UTF-8"
         } else if text.contains("@timestamp") && !text.contains("@message") {
             "this export lacks the @message field; add it to the query"
         } else if text.trim_start().starts_with(['{', '[']) {

@@ -6,7 +6,7 @@
 
 use memchr::memmem;
 
-use super::Item;
+use super::line::Item;
 use crate::event::{SECOND, Time, parse_time};
 
 /// How far back the API server's own timestamps may step.

@@ -7,14 +7,16 @@ use std::sync::LazyLock;
 use anyhow::{Context, Result};
 use memchr::memmem::Finder;
 
+use super::decode::{self, BOM};
 use super::document::{self, Documents};
 use super::fragments::Fragments;
+use super::line::{Item, Sink};
 use super::lookahead::Lookahead;
 use super::progress::Progress;
 use super::source::Source;
-use super::{Item, Sink, decode, envelope, table};
+use super::table;
+use crate::envelope;
 
-pub const BOM: &[u8] = b"\xef\xbb\xbf";
 const LONGEST_LINE: usize = 256 << 20;
 const LONGEST_PREFIX: usize = 512;
 
@@ -26,9 +28,6 @@ pub fn read(source: &Source, progress: &Progress, sink: Sink) -> Result<u64> {
         .with_context(|| format!("{}: cannot read", source.name))?;
     let mut input = Lookahead::new(text, &source.name);
     input.fill(table::HEAD_BYTES)?;
-    if input.ahead().starts_with(BOM) {
-        input.consume(BOM.len());
-    }
     match table::Layout::detect(input.ahead()) {
         Some(layout) => layout.read(&mut input, sink)?,
         None => read_lines(&mut input, sink)?,

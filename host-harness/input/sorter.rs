@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use anyhow::{Context, Result};
 
+use super::line::{Line, Place};
 use super::progress::Progress;
-use super::source::Stretch;
-use super::{Line, Place};
+use super::source::FileRange;
 use crate::event::Time;
 
 pub const CANNOT_SPILL: &str = "cannot sort the log in a temporary file (see TMPDIR)";
@@ -106,7 +106,7 @@ impl Sorted {
         let mut runs = Vec::new();
         let mut heads = BinaryHeap::new();
         for (number, range) in self.runs.iter().enumerate() {
-            let mut run = BufReader::new(zstd::Decoder::new(Stretch::new(file, range.start, range.end))?);
+            let mut run = BufReader::new(zstd::Decoder::new(FileRange::new(file, range.start, range.end))?);
             heads.extend(read_head(&mut run).context(CANNOT_SPILL)?.map(|head| Reverse((head, number))));
             runs.push(run);
         }

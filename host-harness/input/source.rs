@@ -144,26 +144,26 @@ impl Source {
     pub fn open(&self) -> io::Result<Box<dyn Read + '_>> {
         Ok(match &self.content {
             Content::Path(path) => Box::new(File::open(path)?.take(self.length)),
-            Content::Copy(file) => Box::new(Stretch::new(file, 0, self.length)),
+            Content::Copy(file) => Box::new(FileRange::new(file, 0, self.length)),
             Content::Embedded(bytes) => Box::new(*bytes),
         })
     }
 }
 
 /// Reads a part of a file without moving the file's own position, so that readers can share it.
-pub struct Stretch<'f> {
+pub struct FileRange<'f> {
     file: &'f File,
     position: u64,
     end: u64,
 }
 
-impl<'f> Stretch<'f> {
+impl<'f> FileRange<'f> {
     pub fn new(file: &'f File, position: u64, end: u64) -> Self {
         Self { file, position, end }
     }
 }
 
-impl Read for Stretch<'_> {
+impl Read for FileRange<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let wanted = (self.end - self.position).min(buffer.len() as u64) as usize;
         let read = self.file.read_at(&mut buffer[..wanted], self.position)?;

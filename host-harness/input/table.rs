@@ -6,10 +6,10 @@ use anyhow::Result;
 use csv::{ByteRecord, ReaderBuilder};
 use memchr::memmem;
 
-use super::decode::as_saved_on_windows;
-use super::envelope::{self, Contents, MESSAGE_KEYS};
+use super::decode::NOT_UTF8;
+use super::line::{Item, Sink};
 use super::lookahead::Lookahead;
-use super::{Item, Sink, azure};
+use crate::envelope::{self, Contents, MESSAGE_KEYS, azure};
 
 /// How much of a file `detect` wants to see.
 pub const HEAD_BYTES: usize = 1 << 18;
@@ -50,7 +50,7 @@ impl Layout {
         None
     }
 
-    /// Nothing if the rows show that what looked like a header is a stray line in a file of JSON.
+    /// Nothing if the rows show that what looked like a header is an odd line in a file of JSON.
     fn checked_against(mut self, rows: &[u8]) -> Option<Self> {
         let row = rows.trim_ascii_start().split(|&byte| byte == b'\n').next().unwrap_or_default();
         if row.starts_with(b"{") && self.delimiter != b'\t' {
@@ -104,8 +104,10 @@ impl Layout {
             if is_header && !self.header.is_empty() || row.iter().all(|cell| cell.trim_ascii().is_empty()) {
                 continue;
             }
+            let text = |cell| str::from_utf8(cell).map_err(|_| rows.get_ref().error(line, NOT_UTF8));
             if is_azure {
-                let cell = |name: &str| Some(as_saved_on_windows(row.get(self.column(name)?)?).into_owned());
+                let cells = row.iter().map(text).collect::<Result<Vec<_>>>()?;
+                let cell = |name: &str| cells.get(self.column(name)?).map(|&cell| cell.to_owned());
                 sink(Item { bytes: &azure::event(cell), line, is_event: true })?;
                 continue;
             }
@@ -114,8 +116,7 @@ impl Layout {
             let longest = || row.iter().max_by_key(|cell| cell.len());
             let cell =
                 named.filter(has_event).or_else(|| row.iter().find(has_event)).or(named).or_else(longest);
-            let message = as_saved_on_windows(cell.unwrap_or_default());
-            for found in Contents::of_message(&message).found {
+            for found in Contents::of_message(text(cell.unwrap_or_default())?).found {
                 sink(Item { bytes: &found.bytes, line, is_event: found.is_event })?;
             }
         }

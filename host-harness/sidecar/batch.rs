@@ -5,9 +5,9 @@ use std::io::Read;
 use flate2::read::MultiGzDecoder;
 use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap};
 
-use super::document::lines_of_document;
 use super::inbox::Body;
-use super::routes::Refusal;
+use super::refusal::Refusal;
+use crate::envelope::lines_of_document;
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 

@@ -8,12 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use hyper::Uri;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+use crate::relay::Destination;
 
-pub trait Destination {
-    /// Returns once the destination has taken responsibility for every record.
-    fn forward(&mut self, records: &[u8]) -> Result<()>;
-}
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// An `http://` URL. It prints as host and port alone, because the rest may hold a credential.
 #[derive(Clone)]

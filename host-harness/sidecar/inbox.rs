@@ -10,8 +10,13 @@ use hyper::body::{Body as _, Incoming};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::{Instant, timeout_at};
 
-use super::routes::Refusal;
-use super::server::{MAX_CONNECTIONS, MAX_SILENCE};
+use super::refusal::Refusal;
+
+/// Further clients wait in the kernel's queue.
+pub const MAX_CONNECTIONS: usize = 256;
+
+/// The most time for a request's head, and for a pause within its body.
+pub const MAX_SILENCE: Duration = Duration::from_secs(10);
 
 /// Bodies are held in blocks of one size, so that the allocator can reuse every one that is freed.
 const BLOCK: usize = 32 << 10;

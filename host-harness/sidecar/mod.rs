@@ -1,16 +1,12 @@
 //! The HTTP sidecar: takes batches of lines, folds them, and forwards the records.
 //!
 //! Requests are read side by side on the main thread (`server`, `routes`, `inbox`). One other thread (`worker`)
-//! owns the component and takes the batches one at a time (`batch`, `document`, `relay`, `journal`,
-//! `destination`).
+//! owns the relay and gives it the batches one at a time (`batch`, `destination`).
 
 mod batch;
 mod destination;
-mod document;
 mod inbox;
-mod journal;
-mod log;
-mod relay;
+mod refusal;
 mod routes;
 mod server;
 mod token;
@@ -25,9 +21,8 @@ use anyhow::{Context, Result, ensure};
 pub use destination::DestinationUrl;
 
 use crate::policy_file::PolicyFile;
+use crate::relay::{Journal, Relay, log};
 use destination::HttpDestination;
-use journal::Journal;
-use relay::Relay;
 use token::Token;
 
 pub const DEFAULT_LISTEN: &str = "127.0.0.1:9880";

@@ -1,6 +1,5 @@
 //! Answers one request.
 
-use std::fmt::{self, Display};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -12,67 +11,16 @@ use hyper::{Method, Request, Response, StatusCode};
 
 use super::batch::Declared;
 use super::inbox::Inbox;
-use super::log;
+use super::refusal::Refusal;
 use super::token::Token;
 use super::worker::Worker;
+use crate::relay::log;
 
 const PLAIN_TEXT: &str = "text/plain; charset=utf-8";
 const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Any client can earn a refusal, so each kind is logged at most this often.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
-
-/// Why a request did not get 200.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Refusal {
-    NotForwarded,
-    Busy,
-    Stopping,
-    UnknownEncoding,
-    Unfinished,
-    TooLarge(usize),
-    BadGzip,
-    NoToken,
-    NoRoute,
-}
-
-impl Refusal {
-    /// Vector retries 503 and 408, and drops the batch on the others.
-    fn status(self) -> StatusCode {
-        match self {
-            // Not 415 for an encoding: the batches should wait until the sink's setting is mended.
-            Self::NotForwarded | Self::Busy | Self::Stopping | Self::UnknownEncoding => {
-                StatusCode::SERVICE_UNAVAILABLE
-            }
-            Self::Unfinished => StatusCode::REQUEST_TIMEOUT,
-            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::BadGzip => StatusCode::BAD_REQUEST,
-            Self::NoToken => StatusCode::UNAUTHORIZED,
-            Self::NoRoute => StatusCode::NOT_FOUND,
-        }
-    }
-}
-
-impl Display for Refusal {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(match self {
-            Self::NotForwarded => "the destination did not accept the records; send the batch again",
-            Self::Busy => "too many batches are waiting; send this one again",
-            Self::Stopping => "auditfold is stopping; send the batch again",
-            Self::UnknownEncoding => "the only Content-Encoding that auditfold reads is gzip",
-            Self::Unfinished => "the body stalled or broke off; send the batch again",
-            Self::TooLarge(limit) => {
-                return write!(
-                    formatter,
-                    "the body is over {limit} bytes; send less, or raise --max-body-mib"
-                );
-            }
-            Self::BadGzip => "the body is not complete, valid gzip",
-            Self::NoToken => "the bearer token is missing or wrong",
-            Self::NoRoute => "POST a batch to any path, or GET /healthz or /metrics",
-        })
-    }
-}
 
 pub struct Routes {
     worker: Worker,

@@ -14,15 +14,10 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
-use super::log;
+use super::inbox::{MAX_CONNECTIONS, MAX_SILENCE};
 use super::routes::Routes;
 use super::worker::{Ended, Worker};
-
-/// Further clients wait in the kernel's queue.
-pub const MAX_CONNECTIONS: usize = 256;
-
-/// The most time for a request's head, and for a pause within its body.
-pub const MAX_SILENCE: Duration = Duration::from_secs(10);
+use crate::relay::log;
 
 /// A connection's buffer, and so the limit on a request's head.
 const READ_BUFFER: usize = 32 << 10;

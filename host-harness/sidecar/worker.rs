@@ -13,8 +13,8 @@ use tokio::sync::{oneshot, watch};
 use super::batch::{self, Declared};
 use super::destination::HttpDestination;
 use super::inbox::Body;
-use super::relay::{Outcome, Relay};
-use super::routes::Refusal;
+use super::refusal::Refusal;
+use crate::relay::{Outcome, Relay};
 
 const TICK: Duration = Duration::from_millis(250);
 const TICK_AFTER_A_FAILURE: Duration = Duration::from_secs(1);

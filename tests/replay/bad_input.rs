@@ -75,7 +75,7 @@ fn a_line_that_never_ends_is_refused_with_its_place() {
 }
 
 #[test]
-fn a_stray_line_is_not_taken_for_a_tables_header() {
+fn an_odd_line_is_not_taken_for_a_tables_header() {
     let report = replay(format!("time,message\n{}", export_text("plain.jsonl"))).report;
     assert_eq!((&report["events_in"], &report["unreadable"]["places"]), (&json!(121), &json!(["log:1"])));
 }
@@ -109,6 +109,37 @@ fn a_file_that_cannot_be_used_is_refused_with_the_cause() {
         let desk = Desk::new().with("input", content).with("out", "as before");
         assert_mentions(&desk.says("replay input --out out", 2), &["input", cause]);
         assert_eq!(desk.read("out"), b"as before");
+    }
+}
+
+#[test]
+fn an_export_in_a_windows_code_page_is_refused_with_the_line() {
+    let azure =
+        "AuditId,Verb,Stage,UserAgent\na,get,ResponseComplete,kubectl\nb,get,ResponseComplete,kube-x\n";
+    let large = format!(
+        "[\n{}\"kube-x\"]",
+        format!("{},\n", event(0.0, "get", "pods", &"p".repeat(1 << 20))).repeat(17)
+    );
+    let exports =
+        ["insights-console.csv", "filter-log-events.json", "webhook-eventlist.json"].map(export_text);
+    for text in exports.into_iter().chain([azure.into(), large]) {
+        let at = text.rfind("kube-").unwrap();
+        let line = 1 + text[..at].matches('\n').count();
+        let mut bytes = text.into_bytes();
+        bytes[at] = 0xe9;
+        let said = Desk::new().with("input", bytes).says("replay input", 2);
+        assert_mentions(&said, &[&format!("input:{line}: the export is not UTF-8"), "save it as UTF-8"]);
+    }
+}
+
+#[test]
+fn utf16_without_a_byte_order_mark_is_refused_with_the_cause() {
+    for name in ["plain.jsonl", "insights-console.csv", "filter-log-events.json"] {
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            let bytes: Vec<u8> = export_text(name).encode_utf16().flat_map(order).collect();
+            let said = Desk::new().with("input", bytes).says("replay input", 2);
+            assert_mentions(&said, &["input:1", "UTF-16 without a byte order mark"]);
+        }
     }
 }
 

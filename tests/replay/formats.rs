@@ -71,7 +71,7 @@ fn line_ends_encodings_and_blank_lines_change_nothing() {
             ("no last line feed", text.trim_end().into()),
             ("BOM", format!("\u{feff}{text}").into()),
             ("UTF-16", utf16(&format!("\u{feff}{text}"), u16::to_le_bytes)),
-            ("UTF-16 without a mark", utf16(&text, u16::to_be_bytes)),
+            ("big-endian UTF-16", utf16(&format!("\u{feff}{text}"), u16::to_be_bytes)),
         ]);
     }
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
+const STARTER_POLICY: &str = include_str!("../../../configs/auditfold.toml");
 const OWNER_ONLY: u32 = 0o700;
 
 /// What a folder is to hold. Nothing touches the disk before `write`.
@@ -24,6 +25,10 @@ impl Folder {
     pub fn file(mut self, name: &str, content: impl Into<Vec<u8>>) -> Self {
         self.files.push((self.root.join(name), content.into()));
         self
+    }
+
+    pub fn starter_policy(self) -> Self {
+        self.file("auditfold.toml", STARTER_POLICY)
     }
 
     /// A folder that only its owner may enter. One that exists keeps what it holds, even with `force`.

@@ -1,17 +1,17 @@
 //! `auditfold init`: writes a ready folder for a log shipper.
+//!
+//! Each configuration is a file in `templates/`, which a struct fills in.
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::Result;
 
-mod aws_names;
+mod aws;
 mod fluent_bit;
 mod folder;
 mod paths;
+mod template;
 mod vector;
-
-const STARTER_POLICY: &str = include_str!("../../../configs/auditfold.toml");
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,8 +32,4 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Shipper::FluentBit(args) => fluent_bit::run(args),
         Shipper::Vector(args) => vector::run(args),
     }
-}
-
-fn destination_in_words(file: Option<&Path>, log_group: &str, region: &str) -> String {
-    file.map_or_else(|| format!("the log group {log_group} in {region}"), |file| file.display().to_string())
 }

@@ -1,4 +1,4 @@
-//! `auditfold init vector`: fills in `configs/vector/vector.yaml`, and writes its folder.
+//! `auditfold init vector`: writes a folder for Vector and the sidecar.
 
 use std::io::{self, Write};
 use std::net::SocketAddr;
@@ -6,13 +6,12 @@ use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail, ensure};
-use serde_json::json;
+use askama::Template;
 
 use super::folder::Folder;
-use super::{STARTER_POLICY, aws_names, destination_in_words, paths};
+use super::template::{self, json};
+use super::{aws, paths};
 use crate::sidecar::{DEFAULT_FORWARD, DEFAULT_LISTEN, DestinationUrl};
-
-const EXAMPLE: &str = include_str!("../../../configs/vector/vector.yaml");
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,13 +26,8 @@ pub struct Args {
     #[arg(long, value_name = "PATH", conflicts_with = "log_group")]
     to_file: Option<PathBuf>,
 
-    /// The AWS region
-    #[arg(long, default_value = "us-east-1", value_parser = aws_names::region)]
-    region: String,
-
-    /// The CloudWatch log group, which is created if it is missing
-    #[arg(long, value_name = "NAME", default_value = "/kubernetes/audit", value_parser = aws_names::log_group)]
-    log_group: String,
+    #[command(flatten)]
+    cloudwatch: aws::CloudWatch,
 
     /// Where Vector sends the log, as for `auditfold serve`
     #[arg(long, value_name = "IP:PORT", default_value = DEFAULT_LISTEN)]
@@ -51,7 +45,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     Folder::new(&args.dir)
         .file("vector.yaml", configuration(&args)?)
-        .file("auditfold.toml", STARTER_POLICY)
+        .starter_policy()
         .private_folder("state")
         .private_folder("vector-data")
         .write(args.force)?;
@@ -60,7 +54,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !args.audit_log.exists() {
         eprintln!("auditfold: {log}: no such file yet; Vector will wait for it");
     }
-    let destination = destination_in_words(args.to_file.as_deref(), &args.log_group, &args.region);
+    let destination = args.cloudwatch.describe_or(args.to_file.as_deref());
     let mut serve = String::from("auditfold serve --policy auditfold.toml --state-dir state");
     let addresses = [
         ("--listen", args.listen.to_string(), DEFAULT_LISTEN),
@@ -76,39 +70,25 @@ pub fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+#[derive(Template)]
+#[template(path = "vector.yaml", escape = "none")]
+struct Configuration<'a> {
+    args: &'a Args,
+    log_patterns: [String; 2],
+    /// Where Vector takes the records back.
+    back: SocketAddr,
+    output_path: Option<String>,
+}
+
 fn configuration(args: &Args) -> Result<String> {
     args.forward.ensure_apart_from(args.listen)?;
     let back =
         args.forward.address().filter(|back| back.ip().is_loopback() && args.listen.ip().is_loopback());
     let back =
         back.context("--listen and --forward must be loopback addresses, as this folder has no token")?;
-
-    // JSON is valid YAML, and quotes any path.
-    let mut values = vec![
-        ("include", json!(log_patterns(&args.audit_log)?)),
-        ("address", json!(back)),
-        ("uri", json!(format!("http://{}", args.listen))),
-    ];
-    let Some(file) = &args.to_file else {
-        values.extend([("region", json!(args.region)), ("group_name", json!(args.log_group))]);
-        return Ok(with_values(EXAMPLE, &values));
-    };
-    let (pipeline, _) = EXAMPLE.split_once("  destination:\n").context("the example has no destination")?;
-    let path = json!(output_path(file, &args.audit_log)?);
-    Ok(format!(
-        "{}  destination:\n    type: file\n    inputs: [from_auditfold]\n    path: {path}\n    encoding:\n      codec: text\n",
-        with_values(pipeline, &values)
-    ))
-}
-
-/// Replaces the value on each line that has one of the keys, and keeps the comments.
-fn with_values(yaml: &str, values: &[(&str, serde_json::Value)]) -> String {
-    let rewrite = |line: &str| {
-        let (indented_key, _) = line.split_once(": ")?;
-        let (_, value) = values.iter().find(|(key, _)| *key == indented_key.trim_start())?;
-        Some(format!("{indented_key}: {value}\n"))
-    };
-    yaml.lines().map(|line| rewrite(line).unwrap_or_else(|| format!("{line}\n"))).collect()
+    let log_patterns = log_patterns(&args.audit_log)?;
+    let output_path = args.to_file.as_ref().map(|file| output_path(file, &args.audit_log)).transpose()?;
+    template::render(&Configuration { args, log_patterns, back, output_path })
 }
 
 /// Glob patterns for the log, and for the names that the API server gives it on rotation.

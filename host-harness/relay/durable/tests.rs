@@ -42,7 +42,7 @@ fn accept_with_a_trap(relay: &mut Relay<Collector>, lines: &[u8]) -> Outcome {
         component.handle(lines)?;
         bail!("unreachable executed")
     };
-    let (part, digest) = steps::parts(lines).next().unwrap();
+    let (part, digest) = parts::of(lines).next().unwrap();
     relay.accept_part(part, digest, fold_then_trap).unwrap()
 }
 

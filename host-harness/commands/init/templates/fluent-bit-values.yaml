@@ -1,18 +1,40 @@
 # Values for Fluent Bit's Helm chart, as a release of its own that folds the audit log with auditfold.
 # The module has a ConfigMap to itself: the chart's takes only text, and each holds at most 1 MiB.
 #
-{install}
+{%- for line in self::INSTALL.lines() %}
+#   {{ line }}
+{%- endfor %}
+
 fullnameOverride: auditfold
 
 nodeSelector:
-  {node_selector}
+{%- let (label, value) = distribution.node_label() %}
+  {{ label }}: "{{ value }}"
 tolerations:
-{tolerations}priorityClassName: system-node-critical
+{%- for key in distribution.taints() %}
+  - {key: {{ key }}, operator: Exists}
+{%- endfor %}
+priorityClassName: system-node-critical
 
 # The pod never calls the Kubernetes API.
 serviceAccount:
   automountServiceAccountToken: false
-{platform}
+{%- if distribution == Distribution::Openshift %}
+
+# SELinux lets no ordinary container read the audit log. The chart's role grants these constraints.
+podSecurityContext:
+  seLinuxOptions:
+    type: spc_t
+openShift:
+  enabled: true
+  securityContextConstraints:
+    seLinuxContext:
+      type: RunAsAny
+{%- else %}
+rbac:
+  create: false
+{%- endif %}
+
 # Only root can read the audit log.
 securityContext: &restricted
   runAsUser: 0
@@ -38,7 +60,7 @@ daemonSetVolumes:
   # The folder and not the file, so that the pod sees the new file after a rotation.
   - name: audit-log
     hostPath:
-      path: {log_folder}
+      path: {{ self::yaml(log_folder) }}
       type: Directory
   # Pending counts, offsets and undelivered records must outlive the pod.
   - name: work
@@ -49,12 +71,12 @@ daemonSetVolumes:
     configMap:
       name: auditfold-module
   - name: tools
-    emptyDir: {{}}
+    emptyDir: {}
 daemonSetVolumeMounts:
-  - {{name: audit-log, mountPath: {log_mount}, readOnly: true}}
-  - {{name: work, mountPath: /auditfold/work}}
-  - {{name: module, mountPath: /auditfold/module, readOnly: true}}
-  - {{name: tools, mountPath: /auditfold/tools, readOnly: true}}
+  - {name: audit-log, mountPath: {{ self::LOG_MOUNT }}, readOnly: true}
+  - {name: work, mountPath: /auditfold/work}
+  - {name: module, mountPath: /auditfold/module, readOnly: true}
+  - {name: tools, mountPath: /auditfold/tools, readOnly: true}
 
 # The state holds audit events, so only its owner may read it. A WASM module cannot choose a file's mode,
 # and Fluent Bit's image has no shell to set the umask with, so it borrows a static one.
@@ -71,18 +93,18 @@ initContainers:
         mkdir -p /auditfold/work/state /auditfold/work/buffers
         cp /bin/sh /auditfold/tools/sh
     volumeMounts:
-      - {{name: work, mountPath: /auditfold/work}}
-      - {{name: tools, mountPath: /auditfold/tools}}
+      - {name: work, mountPath: /auditfold/work}
+      - {name: tools, mountPath: /auditfold/tools}
 command: [/auditfold/tools/sh, -c, 'umask 077 && exec "$0" "$@"', /fluent-bit/bin/fluent-bit]
 args: [--workdir=/auditfold/work, --config=/fluent-bit/etc/conf/fluent-bit.conf]
 
 extraPorts:
-  - {{name: auditfold, port: {metrics_port}, containerPort: {metrics_port}, protocol: TCP}}
+  - {name: auditfold, port: {{ metrics_port }}, containerPort: {{ metrics_port }}, protocol: TCP}
 # Rendered only where the Prometheus Operator is installed.
 serviceMonitor:
   enabled: true
   additionalEndpoints:
-    - {{port: auditfold, path: /metrics}}
+    - {port: auditfold, path: /metrics}
 
 config:
-{config}
+{{ config.trim_end() }}

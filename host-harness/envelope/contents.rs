@@ -1,23 +1,14 @@
 //! Takes the events out of one JSON value, whatever a shipper or a log store wrapped them in.
 
-use std::fmt;
-use std::io::Read;
-
-use base64::Engine;
-use flate2::read::MultiGzDecoder;
 use memchr::memmem;
-use serde::de::{Deserialize, Deserializer, MapAccess, Visitor};
-use serde_json::value::RawValue;
 
-use super::{azure, compact};
+use super::members::Members;
+use super::{azure, cloudwatch, compact, list};
 use crate::event::Text;
 
 /// The names under which exports keep the logged line, best first.
 pub const MESSAGE_KEYS: [&str; 6] = ["@message", "message", "log", "log_s", "_raw", "properties"];
 
-/// How base64 of gzip starts.
-const PACKED: &str = "H4sI";
-const MOST_UNPACKED_BYTES: u64 = 64 << 20;
 const MOST_DEPTH: usize = 12;
 
 pub struct Found {
@@ -40,22 +31,22 @@ pub struct Contents {
 
 impl Contents {
     pub fn of(json: &str) -> Self {
-        let mut opener = Opener { whole: json, offset: 0, contents: Self::default() };
-        opener.value(json, 0);
-        opener.contents
+        Self::opened(json, |opener| opener.value(json, 0))
     }
 
     /// As `of`, for an entry of an export's list: one that holds nothing is itself an unreadable line.
     pub fn of_entry(json: &str) -> Self {
-        let mut opener = Opener { whole: json, offset: 0, contents: Self::default() };
-        opener.entry(json, 1);
-        opener.contents
+        Self::opened(json, |opener| opener.entry(json, 1))
     }
 
     /// As `of`, for the text of a message.
     pub fn of_message(text: &str) -> Self {
-        let mut opener = Opener { whole: text, offset: 0, contents: Self::default() };
-        opener.text(text, 1);
+        Self::opened(text, |opener| opener.text(text, 1))
+    }
+
+    fn opened(whole: &str, open: impl FnOnce(&mut Opener)) -> Self {
+        let mut opener = Opener { whole, offset: 0, contents: Self::default() };
+        open(&mut opener);
         opener.contents
     }
 
@@ -71,7 +62,9 @@ pub fn is_event(json: &str) -> bool {
 
 /// Where the first sign of an event is.
 pub fn first_sign_of_event(bytes: &[u8]) -> Option<usize> {
-    ["auditID", "AuditId", PACKED].into_iter().find_map(|sign| memmem::find(bytes, sign.as_bytes()))
+    ["auditID", "AuditId", cloudwatch::PACKED]
+        .into_iter()
+        .find_map(|sign| memmem::find(bytes, sign.as_bytes()))
 }
 
 struct Opener<'w> {
@@ -94,8 +87,9 @@ impl Opener<'_> {
             _ if depth > MOST_DEPTH => {}
             Some(b'{') => self.object(json, depth),
             Some(b'[') => {
-                for entry in serde_json::from_str::<Vec<&RawValue>>(json).unwrap_or_default() {
-                    self.entry(entry.get(), depth + 1);
+                let mut entries = Vec::new();
+                if list::for_each_entry(json.as_bytes(), |entry| entries.push(entry)).is_ok() {
+                    entries.into_iter().for_each(|entry| self.entry(entry, depth + 1));
                 }
             }
             Some(b'"') => match serde_json::from_str::<Text>(json) {
@@ -122,7 +116,7 @@ impl Opener<'_> {
     }
 
     fn text(&mut self, text: &str, depth: usize) {
-        if let Some(unpacked) = unpack(text) {
+        if let Some(unpacked) = cloudwatch::unpack(text) {
             return self.text(&unpacked, depth + 1);
         }
         let json = text.trim();
@@ -165,11 +159,15 @@ impl Opener<'_> {
             let cell = |column: &str| members.text(column).or_else(|| members.get(column).map(String::from));
             return self.push(azure::event(cell), true);
         }
-        if members.get("messageType") == Some("\"CONTROL_MESSAGE\"") {
+        if cloudwatch::is_control_message(&members) {
             self.contents.pages += 1;
             return;
         }
-        if let Some(list) = members.page() {
+        // These are known for exports even when they hold no audit event.
+        let page = cloudwatch::entries(&members)
+            .or_else(|| members.page("records", &[]))
+            .or_else(|| members.list("items").and_then(|_| list::Object::parse(json.as_bytes())?.events()));
+        if let Some(list) = page {
             self.contents.pages += 1;
             return self.value(list, depth + 1);
         }
@@ -191,75 +189,5 @@ impl Opener<'_> {
             self.contents.pages += usize::from(depth > 0 && members.get("@message").is_some());
             self.value(message, depth + 1);
         }
-    }
-}
-
-/// The payload of a CloudWatch subscription, as Lambda and Kinesis hand it over.
-fn unpack(text: &str) -> Option<String> {
-    if !text.starts_with(PACKED) {
-        return None;
-    }
-    let packed = base64::engine::general_purpose::STANDARD.decode(text.trim()).ok()?;
-    let mut unpacked = String::new();
-    MultiGzDecoder::new(&packed[..]).take(MOST_UNPACKED_BYTES).read_to_string(&mut unpacked).ok()?;
-    Some(unpacked)
-}
-
-/// An object's keys, each with the JSON of its value.
-struct Members<'j>(Vec<(Text<'j>, &'j str)>);
-
-impl<'j> Members<'j> {
-    fn of(json: &'j str) -> Option<Self> {
-        serde_json::from_str(json).ok()
-    }
-
-    fn get(&self, wanted: &str) -> Option<&'j str> {
-        self.0.iter().find(|(key, _)| *key == wanted).map(|(_, value)| *value)
-    }
-
-    fn text(&self, key: &str) -> Option<String> {
-        serde_json::from_str(self.get(key)?).ok()
-    }
-
-    fn is_event(&self) -> bool {
-        let has = |key| self.get(key).is_some();
-        has("verb") && (has("auditID") || has("stage") && has("requestURI"))
-    }
-
-    /// The list in a page of an export that we know even when it holds no audit event.
-    fn page(&self) -> Option<&'j str> {
-        let list = |key| self.get(key).filter(|value| value.starts_with('['));
-        let has_only =
-            |keys: &[&str]| self.0.iter().all(|(key, _)| keys.contains(&&**key) || key.ends_with("Token"));
-        list("logEvents")
-            .or_else(|| {
-                list("events").filter(|_| has_only(&["events", "searchedLogStreams", "ResponseMetadata"]))
-            })
-            .or_else(|| {
-                list("results").filter(|_| has_only(&["results", "status", "statistics", "queryLanguage"]))
-            })
-            .or_else(|| list("records").filter(|_| has_only(&["records"])))
-            .or_else(|| list("items").filter(|_| self.get("kind") == Some("\"EventList\"")))
-    }
-}
-
-impl<'j> Deserialize<'j> for Members<'j> {
-    fn deserialize<D: Deserializer<'j>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::new()))
-    }
-}
-
-impl<'j> Visitor<'j> for Members<'j> {
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'j>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((key, value)) = map.next_entry::<Text, &RawValue>()? {
-            self.0.push((key, value.get()));
-        }
-        Ok(self)
     }
 }

@@ -1,4 +1,4 @@
-//! What the sidecar says on stderr. Nothing from a request's body may reach these functions.
+//! What an operator is told on stderr. Nothing from a batch may reach these functions.
 
 use std::fmt::Display;
 use std::io::{self, Write};

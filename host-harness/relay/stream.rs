@@ -11,6 +11,7 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+use super::steps;
 use crate::filter::Component;
 
 /// Small enough to stay in the processor's cache between being read and being compared.
@@ -123,7 +124,7 @@ impl Stream {
 
     fn release_idle(&mut self, now: Duration) -> Result<()> {
         loop {
-            match self.component.advance(now.as_millis() as u64)? {
+            match steps::release(|| self.component.advance(now.as_millis() as u64))? {
                 records if records.is_empty() => return Ok(()),
                 records => write(&self.output, &records)?,
             }

@@ -3,7 +3,6 @@
 //! A batch is accepted only when each of its events has reached the destination, or is in a count that is on
 //! the disk or has reached the destination. An `Err` from a public method ends the process.
 
-mod steps;
 #[cfg(test)]
 mod tests;
 
@@ -13,15 +12,20 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
-use super::destination::Destination;
 use super::journal::{self, Journal};
 use super::log::{self, Trouble};
+use super::parts::{self, Digest};
+use super::steps;
 use crate::filter::{Component, Fault};
 use crate::policy_file::PolicyFile;
-use steps::{Digest, Step};
 
 /// A nearly full disk takes the small journal between two batches, and would be called mended each time.
 const CALM_OF_A_MENDED_DISK: Duration = Duration::from_secs(10);
+
+pub trait Destination {
+    /// Returns once the destination has taken responsibility for every record.
+    fn forward(&mut self, records: &[u8]) -> Result<()>;
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Outcome {
@@ -80,8 +84,8 @@ impl<D: Destination> Relay<D> {
     /// goes on at the part that failed.
     pub fn accept(&mut self, lines: &[u8]) -> Result<Outcome> {
         let mut outcome = Outcome::NothingToForward;
-        for (part, digest) in steps::parts(lines) {
-            outcome = self.accept_part(part, digest, |component| steps::fold(component, part, digest))?;
+        for (part, digest) in parts::of(lines) {
+            outcome = self.accept_part(part, digest, |component| steps::fold(component, part))?;
             if outcome == Outcome::Failed {
                 break;
             }
@@ -93,9 +97,9 @@ impl<D: Destination> Relay<D> {
         &mut self,
         lines: &[u8],
         digest: Digest,
-        fold: impl FnOnce(&mut Component) -> Result<Step>,
+        fold: impl FnOnce(&mut Component) -> Result<Vec<u8>>,
     ) -> Result<Outcome> {
-        let mut accepted = self.take_once(digest, fold);
+        let mut accepted = self.take_once(lines, digest, fold);
         if let Err(Failure::Trap(trap)) = &accepted {
             self.replace_component(trap)?;
             accepted = self.forward(lines);
@@ -112,7 +116,7 @@ impl<D: Destination> Relay<D> {
     /// Sets the clock and forwards counts that have gone idle. After `Forwarded`, more may be due.
     pub fn release_idle(&mut self, now: Duration) -> Result<Outcome> {
         let now_ms = u64::try_from(now.as_millis())?;
-        let released = self.transact(|component| steps::release(|| component.advance(now_ms)));
+        let released = self.transact(None, |component| steps::release(|| component.advance(now_ms)));
         let secured = released.and_then(|outcome| self.secure().map(|()| outcome));
         self.settle(secured)
     }
@@ -139,23 +143,30 @@ impl<D: Destination> Relay<D> {
 
     fn take_once(
         &mut self,
+        lines: &[u8],
         digest: Digest,
-        fold: impl FnOnce(&mut Component) -> Result<Step>,
+        fold: impl FnOnce(&mut Component) -> Result<Vec<u8>>,
     ) -> Result<Outcome, Failure> {
         let mut outcome = Outcome::NothingToForward;
         if !self.unanswered.is_some_and(|last| last.includes(digest)) {
             if !self.component.has_batch(digest.into())? {
-                outcome = self.transact(fold)?;
+                let remember = parts::holds_an_audit_event(&mut self.component, lines)?.then_some(digest);
+                outcome = self.transact(remember, fold)?;
             }
             self.unanswered = Some(digest);
         }
         self.secure().map(|()| outcome)
     }
 
-    /// Runs a step and forwards its records, or leaves the component as if neither had happened.
-    fn transact(&mut self, step: impl FnOnce(&mut Component) -> Result<Step>) -> Result<Outcome, Failure> {
+    /// Runs a step and forwards its records, or leaves the component as if neither had happened. The journal
+    /// keeps `remember`, so that a retry of that part is known after a restart.
+    fn transact(
+        &mut self,
+        remember: Option<Digest>,
+        step: impl FnOnce(&mut Component) -> Result<Vec<u8>>,
+    ) -> Result<Outcome, Failure> {
         self.component.begin()?;
-        let Step { records, remember } = step(&mut self.component)?;
+        let records = step(&mut self.component)?;
         let forwarded = self.forward(&records);
         drop(records);
         if forwarded.is_err() {
@@ -196,7 +207,7 @@ impl<D: Destination> Relay<D> {
         let name = self.journal.path().display();
         self.disk_trouble.begin(format!("{name}: cannot write: {error}; counts now leave with each batch"));
         let drain = |component: &mut Component| steps::release(|| Ok(component.drain()?.records));
-        while self.transact(drain)? == Outcome::Forwarded {}
+        while self.transact(None, drain)? == Outcome::Forwarded {}
         self.journal.discard();
         Ok(())
     }

@@ -5,21 +5,21 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
+use askama::Template;
 
 use self::distribution::Distribution;
-use self::pipeline::{Destination, Layout, Pipeline};
+use super::aws;
 use super::folder::Folder;
 use super::paths::for_shell;
-use super::{STARTER_POLICY, aws_names, destination_in_words};
+use super::template::render;
 use crate::filter::FLUENT_BIT_MODULE;
 
 mod distribution;
 mod helm;
 mod paths;
-mod pipeline;
 mod syntax;
 
-const FIT_SCRIPT: &str = include_str!("../../../configs/fluent-bit/fit-cloudwatch.lua");
+const FIT_SCRIPT: &str = include_str!("../../../../configs/fluent-bit/fit-cloudwatch.lua");
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -38,16 +38,11 @@ pub struct Args {
     #[arg(long, value_name = "PATH", conflicts_with_all = ["log_group", "helm"])]
     to_file: Option<PathBuf>,
 
-    /// The AWS region
-    #[arg(long, default_value = "us-east-1", value_parser = aws_names::region)]
-    region: String,
-
-    /// The CloudWatch log group, which is created if it is missing
-    #[arg(long, value_name = "NAME", default_value = "/kubernetes/audit", value_parser = aws_names::log_group)]
-    log_group: String,
+    #[command(flatten)]
+    cloudwatch: aws::CloudWatch,
 
     /// Also keep the raw log, compressed, in this S3 bucket
-    #[arg(long, value_name = "BUCKET", value_parser = aws_names::bucket)]
+    #[arg(long, value_name = "BUCKET", value_parser = aws::bucket)]
     raw_to_s3: Option<String>,
 
     /// Serve auditfold's metrics to Prometheus on this port, on every interface [default with --helm: 2021]
@@ -67,13 +62,21 @@ pub struct Args {
     force: bool,
 }
 
+#[derive(Template)]
+#[template(path = "fluent-bit.conf", escape = "none")]
+struct Pipeline<'a> {
+    args: &'a Args,
+    log_pattern: String,
+    /// The folder and the name of a file that takes the place of CloudWatch.
+    output_file: Option<(String, String)>,
+    metrics_port: Option<u16>,
+}
+
 pub fn run(args: Args) -> Result<ExitCode> {
     // Without a distribution, clap has demanded the path; kubeadm's taints are those of Kubernetes itself.
     let distribution = args.distribution.unwrap_or(Distribution::Kubeadm);
     let audit_log = args.audit_log.as_deref().unwrap_or(Path::new(distribution.audit_log()));
-    let folder = Folder::new(&args.dir)
-        .file("auditfold.wasm", FLUENT_BIT_MODULE)
-        .file("auditfold.toml", STARTER_POLICY);
+    let folder = Folder::new(&args.dir).file("auditfold.wasm", FLUENT_BIT_MODULE).starter_policy();
     let (folder, commands) = if args.helm {
         for_cluster(&args, audit_log, distribution, folder)?
     } else {
@@ -84,7 +87,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     if !args.helm && !audit_log.exists() {
         eprintln!("auditfold: {}: no such file yet; Fluent Bit will wait for it", audit_log.display());
     }
-    let destination = destination_in_words(args.to_file.as_deref(), &args.log_group, &args.region);
+    let destination = args.cloudwatch.describe_or(args.to_file.as_deref());
     let mut out = io::stdout().lock();
     writeln!(out, "Wrote {}, which folds {} into {destination}.", args.dir.display(), audit_log.display())?;
     writeln!(
@@ -101,18 +104,16 @@ pub fn run(args: Args) -> Result<ExitCode> {
 /// The folder that Fluent Bit runs in, and the command that starts it.
 fn for_machine(args: &Args, audit_log: &Path, folder: Folder) -> Result<(Folder, String)> {
     let mut folder = folder.private_folder("state").private_folder("buffers");
-    let mut pipeline = pipeline(args, paths::tail_pattern(audit_log)?, Layout::ONE_FOLDER);
-    match &args.to_file {
-        Some(file) => {
-            let (path, file) = paths::output_file(file, audit_log)?;
-            pipeline.destination = Destination::File { path, file };
-        }
-        None => folder = folder.file("fit-cloudwatch.lua", FIT_SCRIPT),
+    let log_pattern = paths::tail_pattern(audit_log)?;
+    let output_file = args.to_file.as_ref().map(|file| paths::output_file(file, audit_log)).transpose()?;
+    if output_file.is_none() {
+        folder = folder.file("fit-cloudwatch.lua", FIT_SCRIPT);
     }
+    let pipeline = Pipeline { args, log_pattern, output_file, metrics_port: args.metrics_port };
     let (name, text) = if args.classic {
-        ("fluent-bit.conf", syntax::classic_file(&pipeline.sections()))
+        ("fluent-bit.conf", syntax::classic_file(&render(&pipeline)?))
     } else {
-        ("fluent-bit.yaml", syntax::yaml_file(&pipeline.sections()))
+        ("fluent-bit.yaml", syntax::yaml_file(&render(&pipeline)?))
     };
     Ok((folder.file(name, text), format!("fluent-bit -c {name}")))
 }
@@ -129,19 +130,9 @@ fn for_cluster(
         bail!("--metrics-port {metrics_port}: the chart serves Fluent Bit's own metrics there");
     }
     let (log_folder, log_name) = paths::on_node(audit_log)?;
-    let mut pipeline = pipeline(args, format!("{}/{log_name}", helm::LOG_MOUNT), helm::LAYOUT);
-    pipeline.metrics_port = Some(metrics_port);
-    let values = helm::values(&pipeline.sections(), distribution, &log_folder, metrics_port);
+    let log_pattern = format!("{}/{log_name}", helm::LOG_MOUNT);
+    let pipeline = Pipeline { args, log_pattern, output_file: None, metrics_port: Some(metrics_port) };
+    let config = syntax::chart_config(&render(&pipeline)?);
+    let values = render(&helm::Values { distribution, log_folder, metrics_port, config })?;
     Ok((folder.file("values.yaml", values).file("fit-cloudwatch.lua", FIT_SCRIPT), helm::INSTALL.to_owned()))
-}
-
-fn pipeline(args: &Args, audit_log: String, layout: Layout) -> Pipeline {
-    Pipeline {
-        audit_log,
-        layout,
-        region: args.region.clone(),
-        destination: Destination::CloudWatch { log_group: args.log_group.clone() },
-        raw_bucket: args.raw_to_s3.clone(),
-        metrics_port: args.metrics_port,
-    }
 }

@@ -1,6 +1,26 @@
-//! Checks the names that AWS would refuse only after the roll-out.
+//! The flags that name things in AWS, checked here because AWS would refuse them only after the roll-out.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
+
+#[derive(clap::Args)]
+pub struct CloudWatch {
+    /// The AWS region
+    #[arg(long, default_value = "us-east-1", value_parser = region)]
+    pub region: String,
+
+    /// The CloudWatch log group, which is created if it is missing
+    #[arg(long, value_name = "NAME", default_value = "/kubernetes/audit", value_parser = log_group)]
+    pub log_group: String,
+}
+
+impl CloudWatch {
+    /// Where the records go, in words: to `file` if there is one, and otherwise here.
+    pub fn describe_or(&self, file: Option<&Path>) -> String {
+        let log_group = || format!("the log group {} in {}", self.log_group, self.region);
+        file.map_or_else(log_group, |file| file.display().to_string())
+    }
+}
 
 pub fn region(name: &str) -> Result<String, &'static str> {
     let shaped = name.contains('-') && name.ends_with(|last: char| last.is_ascii_digit());

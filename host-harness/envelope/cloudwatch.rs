@@ -1,0 +1,36 @@
+//! The wrappers of CloudWatch Logs: subscriptions, and the pages of its API.
+
+use std::io::Read;
+
+use base64::Engine;
+use flate2::read::MultiGzDecoder;
+
+use super::members::Members;
+
+/// How base64 of gzip starts.
+pub const PACKED: &str = "H4sI";
+const MOST_UNPACKED_BYTES: u64 = 64 << 20;
+
+/// The payload of a CloudWatch subscription, as Lambda and Kinesis hand it over.
+pub fn unpack(text: &str) -> Option<String> {
+    if !text.starts_with(PACKED) {
+        return None;
+    }
+    let packed = base64::engine::general_purpose::STANDARD.decode(text.trim()).ok()?;
+    let mut unpacked = String::new();
+    MultiGzDecoder::new(&packed[..]).take(MOST_UNPACKED_BYTES).read_to_string(&mut unpacked).ok()?;
+    Some(unpacked)
+}
+
+/// What CloudWatch sends to see that a subscription's destination is there.
+pub fn is_control_message(members: &Members) -> bool {
+    members.get("messageType") == Some("\"CONTROL_MESSAGE\"")
+}
+
+/// The list in a subscription's message, or in a page of `filter-log-events` or Logs Insights.
+pub fn entries<'j>(members: &Members<'j>) -> Option<&'j str> {
+    members
+        .list("logEvents")
+        .or_else(|| members.page("events", &["searchedLogStreams", "ResponseMetadata"]))
+        .or_else(|| members.page("results", &["status", "statistics", "queryLanguage"]))
+}

@@ -1,0 +1,15 @@
+//! Takes events out of what an API server, a shipper or a log store wrapped them in.
+//!
+//! `Contents` opens every wrapper of an export, and spells each event as the log file would.
+//! `lines_of_document` is for events on their way to a destination: it splits a list, and respells nothing.
+
+pub mod azure;
+mod body;
+mod cloudwatch;
+mod compact;
+mod contents;
+mod list;
+mod members;
+
+pub use body::lines_of_document;
+pub use contents::{Contents, MESSAGE_KEYS, first_sign_of_event, is_event};

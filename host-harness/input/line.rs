@@ -1,0 +1,28 @@
+//! A line of a log, and where it was found.
+
+use anyhow::Result;
+
+/// Where a line starts in the files of a log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub(super) file: u32,
+    pub(super) line: u64,
+}
+
+/// A bare event, or a line that is not one, as it was. It has no line feed.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub bytes: &'a [u8],
+    pub place: Place,
+}
+
+/// What a reader found in a file.
+#[derive(Clone, Copy)]
+pub struct Item<'a> {
+    pub bytes: &'a [u8],
+    pub line: u64,
+    /// By its looks. Only the filter can tell whether it is readable.
+    pub is_event: bool,
+}
+
+pub type Sink<'s> = &'s mut dyn FnMut(Item) -> Result<()>;

@@ -1,0 +1,56 @@
+//! Why a request did not get 200, and the status that it gets instead.
+
+use std::fmt::{self, Display};
+
+use hyper::StatusCode;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Refusal {
+    NotForwarded,
+    Busy,
+    Stopping,
+    UnknownEncoding,
+    Unfinished,
+    TooLarge(usize),
+    BadGzip,
+    NoToken,
+    NoRoute,
+}
+
+impl Refusal {
+    /// Vector retries 503 and 408, and drops the batch on the others.
+    pub fn status(self) -> StatusCode {
+        match self {
+            // Not 415 for an encoding: the batches should wait until the sink's setting is mended.
+            Self::NotForwarded | Self::Busy | Self::Stopping | Self::UnknownEncoding => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+            Self::Unfinished => StatusCode::REQUEST_TIMEOUT,
+            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::BadGzip => StatusCode::BAD_REQUEST,
+            Self::NoToken => StatusCode::UNAUTHORIZED,
+            Self::NoRoute => StatusCode::NOT_FOUND,
+        }
+    }
+}
+
+impl Display for Refusal {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::NotForwarded => "the destination did not accept the records; send the batch again",
+            Self::Busy => "too many batches are waiting; send this one again",
+            Self::Stopping => "auditfold is stopping; send the batch again",
+            Self::UnknownEncoding => "the only Content-Encoding that auditfold reads is gzip",
+            Self::Unfinished => "the body stalled or broke off; send the batch again",
+            Self::TooLarge(limit) => {
+                return write!(
+                    formatter,
+                    "the body is over {limit} bytes; send less, or raise --max-body-mib"
+                );
+            }
+            Self::BadGzip => "the body is not complete, valid gzip",
+            Self::NoToken => "the bearer token is missing or wrong",
+            Self::NoRoute => "POST a batch to any path, or GET /healthz or /metrics",
+        })
+    }
+}
