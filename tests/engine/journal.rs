@@ -3,10 +3,10 @@
 use auditfold::filter::{Component, FluentBitModule, Machine};
 use auditfold::policy_file::PolicyFile;
 use auditfold_engine::{FORMAT_VERSION, oracles};
-use fastrand::Rng;
 
 use super::hosts::{TICK, drain, module};
 use crate::support::events::{Event, file, log};
+use crate::support::property::for_all;
 use crate::support::recordings::repository;
 use crate::support::weight;
 
@@ -52,14 +52,14 @@ fn ten_counts() -> Vec<u8> {
 
 #[test]
 fn one_damaged_byte_costs_at_most_one_count() {
-    let (journal, rng) = (ten_counts(), &mut Rng::with_seed(1));
+    let journal = ten_counts();
     let intact = oracles::journal(&journal);
-    for _ in 0..300 {
+    for_all(300, (22..journal.len(), 1..=u8::MAX), |(at, bits)| {
         let mut damaged = journal.clone();
-        damaged[rng.usize(22..journal.len())] ^= rng.u8(1..);
+        damaged[at] ^= bits;
         let records = oracles::journal(&damaged);
         assert!(records.len() <= 10 && records.iter().filter(|record| intact.contains(record)).count() >= 9);
-    }
+    });
 }
 
 #[test]

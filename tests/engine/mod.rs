@@ -17,4 +17,5 @@ mod records;
 mod robustness;
 mod rules;
 mod run;
+mod strategies;
 mod traps;

@@ -1,10 +1,14 @@
 //! The table of faults, against the imitated ABI.
 
 use auditfold::filter::{Disk, FluentBitModule, Machine};
-use fastrand::Rng;
+use proptest::collection::vec;
+use proptest::option::weighted;
+use proptest::prelude::any;
+use proptest::sample::subsequence;
 
 use super::hosts::{metric, module};
 use crate::support::events::{Event, file, repeated};
+use crate::support::property::for_all;
 use crate::support::recordings::Recording;
 use crate::support::{lines, weight};
 
@@ -72,19 +76,22 @@ fn chunks(recording: &Recording, length: usize) -> Vec<Vec<u8>> {
 
 #[test]
 fn counts_are_exact_over_20_stops_or_reloads_at_random_moments() {
-    let (storm, rng, mut shipper) = (Recording::storm(), &mut Rng::with_seed(1), Shipper::new());
+    let storm = Recording::storm();
     let chunks = chunks(&storm, 100);
-    let stops = rng.choose_multiple(0..chunks.len(), 20);
-    for (number, chunk) in chunks.iter().enumerate() {
-        shipper.ship(chunk);
-        if rng.bool() {
-            shipper.tick();
+    let moments = (subsequence(Vec::from_iter(0..chunks.len()), 20), vec(any::<bool>(), chunks.len()));
+    for_all(1, moments, |(stops, ticks)| {
+        let mut shipper = Shipper::new();
+        for (number, chunk) in chunks.iter().enumerate() {
+            shipper.ship(chunk);
+            if ticks[number] {
+                shipper.tick();
+            }
+            if stops.contains(&number) {
+                shipper = shipper.restart(|_| ());
+            }
         }
-        if stops.contains(&number) {
-            shipper = shipper.restart(|_| ());
-        }
-    }
-    storm.assert_accounted_for(&shipper.finish(), 2.0);
+        storm.assert_accounted_for(&shipper.finish(), 2.0);
+    });
 }
 
 #[test]
@@ -108,34 +115,38 @@ fn a_restart_never_restores_the_events_already_seen() {
 /// The chunk in hand is lost and read again, so its drops may be counted twice, but nothing may be missing.
 #[test]
 fn kill_9_in_the_middle_of_a_chunk_loses_no_count() {
-    let (steady, rng, mut shipper) = (Recording::steady(), &mut Rng::with_seed(2), Shipper::new());
-    let mut reread = Vec::new();
-    for chunk in chunks(&steady, 50) {
-        if rng.u8(..6) == 0 {
-            let part = file(&lines(&chunk).take(rng.usize(1..=50)).collect::<Vec<_>>());
-            shipper.module.handle(&part).unwrap();
-            reread.extend(part);
-            shipper = shipper.restart(|_| ());
+    let steady = Recording::steady();
+    let chunks = chunks(&steady, 50);
+    let kills = (weighted(1.0 / 6.0, 1..=50_usize), weighted(1.0 / 12.0, 1..250_usize));
+    for_all(1, vec(kills, chunks.len()), |kills| {
+        let (mut shipper, mut reread) = (Shipper::new(), Vec::new());
+        for (chunk, (after_lines, after_ticks)) in chunks.iter().zip(kills) {
+            if let Some(filtered) = after_lines {
+                let part = file(&lines(chunk).take(filtered).collect::<Vec<_>>());
+                shipper.module.handle(&part).unwrap();
+                reread.extend(part);
+                shipper = shipper.restart(|_| ());
+            }
+            shipper.ship(chunk);
+            if let Some(filtered) = after_ticks {
+                shipper.filter_ticks(filtered);
+                shipper = shipper.restart(|_| ());
+            }
+            shipper.tick();
         }
-        shipper.ship(&chunk);
-        if rng.u8(..12) == 0 {
-            shipper.filter_ticks(rng.usize(1..250));
-            shipper = shipper.restart(|_| ());
+        let (output, log) = (shipper.finish(), steady.read());
+        let mut surplus = std::collections::HashMap::<String, [i64; 2]>::new();
+        for (records, sign, column) in [(&output, 1, 0), (&log, -1, 0), (&reread, 1, 1)] {
+            for line in lines(records) {
+                let event: serde_json::Value = serde_json::from_slice(line).unwrap();
+                let group =
+                    format!("{} {} {}", event["user"]["username"], event["verb"], event["objectRef"]["name"]);
+                surplus.entry(group).or_default()[column] += sign * weight(line) as i64;
+            }
         }
-        shipper.tick();
-    }
-    let (output, log) = (shipper.finish(), steady.read());
-    let mut surplus = std::collections::HashMap::<String, [i64; 2]>::new();
-    for (records, sign, column) in [(&output, 1, 0), (&log, -1, 0), (&reread, 1, 1)] {
-        for line in lines(records) {
-            let event: serde_json::Value = serde_json::from_slice(line).unwrap();
-            let group =
-                format!("{} {} {}", event["user"]["username"], event["verb"], event["objectRef"]["name"]);
-            surplus.entry(group).or_default()[column] += sign * weight(line) as i64;
-        }
-    }
-    assert!(surplus.values().all(|[surplus, reread]| (0..=*reread).contains(surplus)), "{surplus:?}");
-    assert_eq!(steady.lost_needles(&output), Vec::<String>::new());
+        assert!(surplus.values().all(|[surplus, reread]| (0..=*reread).contains(surplus)), "{surplus:?}");
+        assert_eq!(steady.lost_needles(&output), Vec::<String>::new());
+    });
 }
 
 #[test]

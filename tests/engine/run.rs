@@ -6,8 +6,8 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::events::{Event, file, repeated};
-use crate::support::recordings::shared;
-use crate::support::{auditfold, skipped, weight};
+use crate::support::recordings::reference;
+use crate::support::{auditfold, weight};
 
 fn start(policy: &str) -> (Child, ChildStdin, BufReader<ChildStdout>, tempfile::NamedTempFile) {
     let policy_file = tempfile::NamedTempFile::new().unwrap();
@@ -103,8 +103,9 @@ fn a_missing_or_invalid_policy_stops_the_command_before_any_output() {
 
 #[test]
 #[cfg(target_os = "linux")]
+#[ignore = "needs ../shared"]
 fn an_hour_of_the_crd_flood_shrinks_300_times_with_an_exact_count_in_bounded_memory() {
-    let Some(generator) = shared("tools/crd-flood") else { return skipped("no crd-flood") };
+    let generator = reference("tools/crd-flood");
     let (mut child, stdin, mut stdout, _policy) = start("");
     let held_open = std::os::fd::AsFd::as_fd(&stdin).try_clone_to_owned().unwrap();
     let reader = std::thread::spawn(move || std::io::read_to_string(&mut stdout).unwrap());

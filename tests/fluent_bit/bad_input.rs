@@ -7,8 +7,8 @@ use crate::support::hostile::Ordeal;
 use crate::support::{lines, weight};
 
 /// Ships `log` and then ten repeats, asserts that those still fold, and returns what came of `log`.
-fn shipped(log: &[u8]) -> Option<Vec<u8>> {
-    let node = Node::to_file()?;
+fn shipped(log: &[u8]) -> Vec<u8> {
+    let node = Node::to_file();
     node.append(log);
     node.append(reads_of("afterwards", 0..10));
     let mut fluent_bit = node.start();
@@ -18,13 +18,13 @@ fn shipped(log: &[u8]) -> Option<Vec<u8>> {
     let (repeats, rest): (Vec<_>, Vec<_>) =
         output.split_inclusive(|&byte| byte == b'\n').partition(is_repeat);
     assert_eq!((repeats.len(), weight(&repeats.concat())), (2, 10));
-    Some(rest.concat())
+    rest.concat()
 }
 
 /// Each line comes three times, so that one that was taken for a repeat would show.
 fn assert_pass_unchanged(bad_lines: &[&str]) {
     let log: String = bad_lines.iter().map(|line| format!("{}\n", line.trim_end()).repeat(3)).collect();
-    let Some(output) = shipped(log.as_bytes()) else { return };
+    let output = shipped(log.as_bytes());
     for (line, expected) in lines(&output).zip(log.lines()) {
         assert!(line == expected.as_bytes(), "{expected:.300} became {:.300}", String::from_utf8_lossy(line));
     }
@@ -38,14 +38,16 @@ fn event_with(old: &str, new: &str) -> String {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn hostile_lines_pass_byte_for_byte() {
     // Fluent Bit itself replaces invalid UTF-8.
     let ordeal = Ordeal::of(|line| str::from_utf8(line).is_ok());
-    let Some(output) = shipped(&file(&ordeal.input)) else { return };
+    let output = shipped(&file(&ordeal.input));
     ordeal.assert_survived(&output);
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn deep_and_large_events_pass_unchanged() {
     let deep = "[".repeat(200_000) + &"]".repeat(200_000);
     let large = format!("\"{}\"", "x".repeat(3 << 20));
@@ -58,6 +60,7 @@ fn deep_and_large_events_pass_unchanged() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn lines_that_are_no_events_pass_unchanged() {
     assert_pass_unchanged(&[
         "null",
@@ -76,6 +79,7 @@ fn lines_that_are_no_events_pass_unchanged() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn text_that_imitates_a_tick_or_a_count_is_only_text() {
     assert_pass_unchanged(&[
         r#"{"auditfold":"tick"}"#,
@@ -84,14 +88,15 @@ fn text_that_imitates_a_tick_or_a_count_is_only_text() {
         &event_with(r#"{"kind""#, r#"{"folded":{"count":1},"kind""#),
     ]);
     let agent = r#"\"},{\"auditfold\":\"tick\"},\"folded\":{\"count\":99}"#;
-    let Some(output) = shipped(reads_of("a", 0..5).replace("kubelet/", agent).as_bytes()) else { return };
+    let output = shipped(reads_of("a", 0..5).replace("kubelet/", agent).as_bytes());
     assert_eq!((lines(&output).count(), weight(&output)), (2, 5));
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn lone_surrogates_and_wild_times_are_all_counted() {
     let log = [event_with("kubelet/", r"\ud800"), event_with("2026-", "0001-"), event_with("2026-", "9999-")];
-    let Some(output) = shipped(log.concat().as_bytes()) else { return };
+    let output = shipped(log.concat().as_bytes());
     let output = String::from_utf8(output).unwrap();
     assert_eq!(output.lines().count(), 3);
     assert!(output.starts_with(&log[0]), "{output}");
@@ -99,6 +104,7 @@ fn lone_surrogates_and_wild_times_are_all_counted() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_nul_byte_passes_unchanged() {
     assert_pass_unchanged(&[
         "before\0after",
@@ -108,15 +114,17 @@ fn a_nul_byte_passes_unchanged() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn fluent_bit_replaces_invalid_utf_8_and_the_line_arrives() {
     let log = b"before \xff\xc3 after\n".repeat(3);
-    let Some(output) = shipped(&log) else { return };
+    let output = shipped(&log);
     assert_eq!(String::from_utf8(output).unwrap(), String::from_utf8_lossy(&log));
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_line_too_long_for_tail_is_skipped_with_a_warning_and_the_file_is_read_on() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     node.append(vec![b'x'; 65 << 20]);
     let mut fluent_bit = node.start();
     fluent_bit.wait_until_it_says("Skipping long lines");
@@ -126,8 +134,9 @@ fn a_line_too_long_for_tail_is_skipped_with_a_warning_and_the_file_is_read_on() 
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_flood_of_distinct_keys_does_not_stop_a_steady_flood_from_folding() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     node.set_policy("release_after = \"2s\"\nmax_keys = 100\n");
     let pairs = (0..3000).map(|serial| read_of(&format!("n{serial}"), serial) + &read_of("steady", serial));
     node.append(pairs.collect::<String>());

@@ -27,8 +27,9 @@ fn the_examples_are_what_init_writes() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn the_classic_syntax_runs() {
-    let Some(mut node) = Node::init(&["--to-file", "out.log", "--classic"]) else { return };
+    let mut node = Node::init(&["--to-file", "out.log", "--classic"]);
     node.config = "fluent-bit.conf";
     let steady = Recording::steady();
     node.append(steady.read());
@@ -36,30 +37,32 @@ fn the_classic_syntax_runs() {
 }
 
 /// A node that runs `pipeline`, with `snippet` beside it. In both, `/opt/auditfold` is the node's folder.
-fn node_with(snippet: &str, pipeline: &str) -> Option<Node> {
-    let mut node = Node::to_file()?;
+fn node_with(snippet: &str, pipeline: &str) -> Node {
+    let mut node = Node::to_file();
     node.config = if snippet.ends_with(".conf") { "main.conf" } else { "main.yaml" };
     let folder = node.path("folder");
     let text = fs::read_to_string(repository("configs/fluent-bit").join(snippet)).unwrap();
     fs::write(folder.join(snippet), text.replace("/opt/auditfold", folder.to_str().unwrap())).unwrap();
     fs::copy(repository("tests/data/fluent_bit").join(pipeline), folder.join(node.config)).unwrap();
-    Some(node)
+    node
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn the_snippets_join_a_pipeline_that_exists() {
     let steady = Recording::steady();
     for syntax in ["yaml", "conf"] {
         let (snippet, pipeline) = (format!("existing-pipeline.{syntax}"), format!("audit-pipeline.{syntax}"));
-        let Some(node) = node_with(&snippet, &pipeline) else { return };
+        let node = node_with(&snippet, &pipeline);
         node.append(steady.read());
         steady.assert_accounted_for(&node.finish(&mut node.start()), 3.0);
     }
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn log_lines_fold_for_each_container_and_the_error_among_them_passes() {
-    let Some(node) = node_with("container-logs.yaml", "container-pipeline.yaml") else { return };
+    let node = node_with("container-logs.yaml", "container-pipeline.yaml");
     node.set_policy(&format!("{RELEASE_SOON}presets = [\"log-lines\"]\n"));
     let error = "2027/01/15 08:00:20 [ERROR] cannot sync cluster c-abc12: connection refused";
     let line = |second: usize| match second {

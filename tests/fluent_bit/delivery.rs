@@ -15,15 +15,15 @@ use crate::support::{lines, weight};
 
 const GROUP: &str = "/clusters/test/audit";
 
-fn node_that_ships_to(port: u16, flags: &[&str]) -> Option<Node> {
-    let node = Node::init(&[&["--log-group", GROUP], flags].concat())?;
+fn node_that_ships_to(port: u16, flags: &[&str]) -> Node {
+    let node = Node::init(&[&["--log-group", GROUP], flags].concat());
     node.edit_config(|config| with_cloudwatch_on(&config, port));
-    Some(node)
+    node
 }
 
-fn node_and_cloudwatch() -> Option<(Node, CloudWatch)> {
+fn node_and_cloudwatch() -> (Node, CloudWatch) {
     let port = programs::free_port();
-    Some((node_that_ships_to(port, &[])?, CloudWatch::start_on(port, true)?))
+    (node_that_ships_to(port, &[]), CloudWatch::start_on(port, true))
 }
 
 /// Waits for `events` to arrive, and stops Fluent Bit, which shows any that arrive twice.
@@ -35,9 +35,10 @@ fn delivered(node: &Node, fluent_bit: &mut Running, cloudwatch: &CloudWatch, eve
 }
 
 #[test]
+#[ignore = "needs fluent-bit 4.2.2, moto_server, curl"]
 fn storm_reaches_cloudwatch_through_rotations() {
-    let Some((node, cloudwatch)) = node_and_cloudwatch() else { return };
-    let Some(node) = node.since([4, 2, 2], "cuts storm's largest events for CloudWatch") else { return };
+    let (node, cloudwatch) = node_and_cloudwatch();
+    let node = node.since([4, 2, 2], "cuts storm's largest events for CloudWatch");
     let storm = Recording::storm();
     let raw = storm.read();
     let mut fluent_bit = node.start();
@@ -53,14 +54,15 @@ fn storm_reaches_cloudwatch_through_rotations() {
         let is_read = || node.metric("auditfold_events_in_total") >= Some(events);
         fluent_bit.wait_until("the old file is read", is_read);
     }
-    storm.assert_accounted_for(&delivered(&node, &mut fluent_bit, &cloudwatch, lines(&raw).count()), 10.0);
+    let output = delivered(&node, &mut fluent_bit, &cloudwatch, lines(&raw).count());
+    storm.assert_accounted_for(&output, storm.figure(10.0, 5.0));
 }
 
 #[test]
+#[ignore = "needs fluent-bit, moto_server, curl"]
 fn an_outage_of_cloudwatch_loses_nothing_even_with_a_restart_in_it() {
     let port = programs::free_port();
-    let Some(node) = node_that_ships_to(port, &[]) else { return };
-    let Some(_) = programs::find("MOTO_SERVER", "moto_server") else { return };
+    let node = node_that_ships_to(port, &[]);
     let steady = Recording::steady();
     let raw = steady.read();
     let halves = parts(&raw, 2);
@@ -73,13 +75,14 @@ fn an_outage_of_cloudwatch_loses_nothing_even_with_a_restart_in_it() {
     node.append(&halves[1]);
     let mut fluent_bit = node.start();
     fluent_bit.wait_until_it_says("failed to flush chunk");
-    let Some(cloudwatch) = CloudWatch::start_on(port, true) else { return };
+    let cloudwatch = CloudWatch::start_on(port, true);
     steady.assert_accounted_for(&delivered(&node, &mut fluent_bit, &cloudwatch, lines(&raw).count()), 2.0);
 }
 
 #[test]
+#[ignore = "needs fluent-bit, moto_server, curl"]
 fn folding_goes_on_while_cloudwatch_hangs() {
-    let Some((node, cloudwatch)) = node_and_cloudwatch() else { return };
+    let (node, cloudwatch) = node_and_cloudwatch();
     let raw = Recording::steady().read();
     cloudwatch.server.signal(Signal::STOP);
     node.append(&raw);
@@ -90,8 +93,9 @@ fn folding_goes_on_while_cloudwatch_hangs() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit, moto_server, curl"]
 fn an_event_over_1_mb_reaches_cloudwatch_without_its_bodies() {
-    let Some((node, cloudwatch)) = node_and_cloudwatch() else { return };
+    let (node, cloudwatch) = node_and_cloudwatch();
     let text = |unit: &str, times| format!("\"{}\"", unit.repeat(times));
     let limit = if node.version() < vec![4, 2, 2] { 262_118 } else { 1_000_000 };
     let script = fs::read_to_string(node.path("folder/fit-cloudwatch.lua")).unwrap();
@@ -119,12 +123,11 @@ fn an_event_over_1_mb_reaches_cloudwatch_without_its_bodies() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit, moto_server, curl"]
 fn the_raw_log_reaches_s3_beside_the_folded_one() {
     let port = programs::free_port();
-    let Some(node) = node_that_ships_to(port, &["--raw-to-s3", "raw-audit"]) else { return };
-    let (Some(cloudwatch), Some(s3)) = (CloudWatch::start_on(port, true), CloudWatch::start()) else {
-        return;
-    };
+    let node = node_that_ships_to(port, &["--raw-to-s3", "raw-audit"]);
+    let (cloudwatch, s3) = (CloudWatch::start_on(port, true), CloudWatch::start());
     let agent = ureq::Agent::new_with_config(ureq::Agent::config_builder().proxy(None).build());
     let bucket = format!("{}/raw-audit", s3.endpoint());
     let get = |url: &str| {

@@ -5,23 +5,24 @@ use std::io;
 use std::path::PathBuf;
 use std::process::Command;
 
+use proptest::collection::vec;
+use proptest::prelude::any;
+
 use super::logs::{parts, read_of, reads_of};
 use super::node::{Node, RELEASE_LATE, RELEASE_SOON, stop};
+use crate::support::property::drawn;
 use crate::support::recordings::Recording;
-use crate::support::{lines, skipped, weight};
+use crate::support::{lines, weight};
 
 /// A small file system over a folder, until it is dropped.
 struct SmallDisk(PathBuf);
 
 impl SmallDisk {
-    fn mount(folder: PathBuf) -> Option<Self> {
+    fn mount(folder: PathBuf) -> Self {
         let mount =
-            Command::new("mount").args(["-t", "tmpfs", "-o", "size=32m", "tmpfs"]).arg(&folder).output();
-        if !mount.is_ok_and(|output| output.status.success()) {
-            skipped("cannot mount a tmpfs: that takes root, on Linux");
-            return None;
-        }
-        Some(Self(folder))
+            Command::new("mount").args(["-t", "tmpfs", "-o", "size=32m", "tmpfs"]).arg(&folder).status();
+        assert!(mount.unwrap().success(), "this test needs root on Linux, to mount a tmpfs");
+        Self(folder)
     }
 
     fn fill(&self) {
@@ -42,9 +43,10 @@ impl Drop for SmallDisk {
 }
 
 #[test]
+#[ignore = "needs fluent-bit, root"]
 fn with_a_full_state_folder_everything_passes_until_it_clears() {
-    let Some(node) = Node::to_file() else { return };
-    let Some(disk) = SmallDisk::mount(node.path("folder/state")) else { return };
+    let node = Node::to_file();
+    let disk = SmallDisk::mount(node.path("folder/state"));
     let steady = Recording::steady();
     let thirds = parts(&steady.read(), 3);
     node.append(&thirds[0]);
@@ -70,9 +72,10 @@ fn with_a_full_state_folder_everything_passes_until_it_clears() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit, root"]
 fn with_full_buffers_fluent_bit_loses_what_it_reads_and_says_so() {
-    let Some(node) = Node::to_file() else { return };
-    let Some(disk) = SmallDisk::mount(node.path("folder/buffers")) else { return };
+    let node = Node::to_file();
+    let disk = SmallDisk::mount(node.path("folder/buffers"));
     node.append(reads_of("before", 0..10));
     let mut fluent_bit = node.start();
     fluent_bit.wait_until("the count is out", || weight(&node.output()) >= 10);
@@ -89,8 +92,8 @@ fn with_full_buffers_fluent_bit_loses_what_it_reads_and_says_so() {
 }
 
 /// Leaves 100 counts of 4 events in the journal, damages it, and returns how many of those 400 come out.
-fn events_recovered_after(damage: impl FnOnce(&mut Vec<u8>)) -> Option<u64> {
-    let node = Node::to_file()?;
+fn events_recovered_after(damage: impl FnOnce(&mut Vec<u8>)) -> u64 {
+    let node = Node::to_file();
     node.set_policy(RELEASE_LATE);
     let log: String = (0..500).map(|serial| read_of(&format!("node-{}", serial / 5), serial)).collect();
     node.append(&log);
@@ -113,38 +116,38 @@ fn events_recovered_after(damage: impl FnOnce(&mut Vec<u8>)) -> Option<u64> {
     assert_eq!(String::from_utf8_lossy(&output).matches("system:node:later").count(), 2, "it still folds");
     let recovered = weight(&output) - 100 - 10;
     println!("{recovered} of 400 pending events were recovered");
-    Some(recovered)
+    recovered
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_torn_journal_costs_at_most_its_last_count() {
-    let Some(recovered) = events_recovered_after(|journal| journal.truncate(journal.len() - 3)) else {
-        return;
-    };
+    let recovered = events_recovered_after(|journal| journal.truncate(journal.len() - 3));
     assert!((396..=400).contains(&recovered));
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_journal_that_is_corrupt_in_the_middle_gives_up_what_is_readable() {
     let overwrite = |journal: &mut Vec<u8>| {
         let middle = journal.len() / 2;
         journal[middle..middle + 16].fill(0xff);
     };
-    let Some(recovered) = events_recovered_after(overwrite) else { return };
+    let recovered = events_recovered_after(overwrite);
     assert!((180..=400).contains(&recovered));
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_journal_of_noise_is_set_aside_and_invents_nothing() {
-    let Some(recovered) = events_recovered_after(|journal| fastrand::Rng::with_seed(1).fill(journal)) else {
-        return;
-    };
+    let recovered = events_recovered_after(|journal| *journal = drawn(vec(any::<u8>(), journal.len())));
     assert_eq!(recovered, 0);
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_rotation_while_fluent_bit_is_stopped_leaves_the_unread_end_in_the_old_file() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     let read = reads_of("read", 0..10);
     node.append(&read);
     let mut fluent_bit = node.start();

@@ -1,9 +1,9 @@
 //! The values for Fluent Bit's Helm chart: rendered by Helm, and their pod acted out on this machine.
 
+use std::fs;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use auditfold::filter::FLUENT_BIT_MODULE;
 use serde::Deserialize;
@@ -13,7 +13,7 @@ use tempfile::TempDir;
 use super::node::{Node, on_loopback, stop, with_cloudwatch_on, without_end};
 use crate::support::cloudwatch::CloudWatch;
 use crate::support::recordings::Recording;
-use crate::support::{auditfold, programs, skipped};
+use crate::support::{auditfold, programs};
 
 const CONTROL_PLANE: &str = "node-role.kubernetes.io/control-plane";
 const MASTER: &str = "node-role.kubernetes.io/master";
@@ -69,18 +69,17 @@ fn each_distribution_has_its_log_and_its_nodes() {
 }
 
 #[test]
+#[ignore = "needs helm, FLUENT_BIT_CHART"]
 fn the_chart_renders_for_each_distribution() {
-    let Some(helm) = programs::find("HELM", "helm") else { return };
-    let Some(chart) = env::var_os("FLUENT_BIT_CHART") else {
-        return skipped("set FLUENT_BIT_CHART to the folder of Fluent Bit's Helm chart");
-    };
+    let helm = programs::find("HELM", "helm");
+    let chart = programs::named_by("FLUENT_BIT_CHART");
     for [distribution, log_folder, ..] in DISTRIBUTIONS {
         let folder = init(distribution);
         let header = fs::read_to_string(folder.path().join("values.yaml")).unwrap();
         let files =
             header.lines().filter(|line| line.contains("--set-file")).map(|line| line.split('\'').nth(1));
         let mut command = Command::new(&helm);
-        command.args(["template", "auditfold"]).arg(fs::canonicalize(&chart).unwrap()).current_dir(&folder);
+        command.args(["template", "auditfold"]).arg(&chart).current_dir(&folder);
         command.args(["-f", "values.yaml", "--api-versions", "monitoring.coreos.com/v1"]);
         let output = command.args(files.flat_map(|file| ["--set-file", file.unwrap()])).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -120,10 +119,11 @@ fn mount_config_map(mount: PathBuf, files: &[(&str, &[u8])]) {
 }
 
 #[test]
+#[ignore = "needs fluent-bit, moto_server, curl"]
 fn the_pod_of_the_values_ships_and_keeps_its_state_private() {
-    let Some(node) = Node::bare() else { return };
+    let node = Node::bare();
     node.run_init(&["--helm", "--distribution", "rke2"]);
-    let Some(cloudwatch) = CloudWatch::start_with_tls() else { return };
+    let cloudwatch = CloudWatch::start_with_tls();
     let values = values_in(&node.path("folder"));
     let (probe_port, metrics_port) = (programs::free_port(), programs::free_port());
     let on_this_machine = |text: &str| {

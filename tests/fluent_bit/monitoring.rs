@@ -11,7 +11,7 @@ use crate::support::recordings::{Recording, repository};
 use crate::support::{auditfold, lines, programs};
 
 fn promtool(arguments: &[&str], input: &str) {
-    let Some(promtool) = programs::find("PROMTOOL", "promtool") else { return };
+    let promtool = programs::find("PROMTOOL", "promtool");
     let mut command = assert_cmd::Command::new(promtool);
     command.current_dir(repository("")).args(arguments).write_stdin(input).assert().success();
 }
@@ -23,14 +23,16 @@ fn names(text: &str) -> impl Iterator<Item = &str> {
 }
 
 #[test]
+#[ignore = "needs promtool"]
 fn the_alert_rules_are_valid_and_fire_when_they_should() {
     promtool(&["check", "rules", "configs/monitoring/alerts.yaml"], "");
     promtool(&["test", "rules", "tests/data/fluent_bit/alerts.test.yaml"], "");
 }
 
 #[test]
+#[ignore = "needs fluent-bit, promtool"]
 fn the_metrics_are_valid_and_agree_with_replay() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     // `replay` has no clock, so nothing may be released for being idle here either.
     node.set_policy(RELEASE_LATE);
     let raw = Recording::steady().read();
@@ -65,11 +67,10 @@ fn the_metrics_are_valid_and_agree_with_replay() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit, promtool"]
 fn fluent_bit_serves_the_metrics_whatever_a_caller_is_named() {
     let port = programs::free_port();
-    let Some(node) = Node::init(&["--to-file", "out.log", "--metrics-port", &port.to_string()]) else {
-        return;
-    };
+    let node = Node::init(&["--to-file", "out.log", "--metrics-port", &port.to_string()]);
     node.append(reads_of("a", 0..10) + &read_of("a \"quoted\" \\ name\nin two lines, é}", 10));
     let agent = ureq::Agent::new_with_config(ureq::Agent::config_builder().proxy(None).build());
     let scrape = || agent.get(format!("http://127.0.0.1:{port}/metrics")).call()?.body_mut().read_to_string();

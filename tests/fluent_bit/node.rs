@@ -10,7 +10,7 @@ use tempfile::TempDir;
 use super::logs::read_of;
 use crate::support::cloudwatch::DUMMY_CREDENTIALS;
 use crate::support::programs::{self, Running, Signal};
-use crate::support::{auditfold, lines, skipped};
+use crate::support::{auditfold, lines};
 
 pub const RELEASE_SOON: &str = "release_after = \"2s\"\n";
 pub const RELEASE_LATE: &str = "release_after = \"1h\"\n";
@@ -27,21 +27,24 @@ pub struct Node {
 }
 
 impl Node {
-    /// With an empty audit log and no folder. `None`, with the test skipped, without a Fluent Bit.
-    pub fn bare() -> Option<Self> {
-        let program = programs::find("FLUENT_BIT", "fluent-bit")?;
+    /// With an empty audit log and no folder.
+    pub fn bare() -> Self {
+        Self::bare_with(programs::find("FLUENT_BIT", "fluent-bit"))
+    }
+
+    pub fn bare_with(program: PathBuf) -> Self {
         let node = Self { program, config: "fluent-bit.yaml", root: TempDir::new().unwrap() };
         node.append("");
-        Some(node)
+        node
     }
 
-    pub fn init(flags: &[&str]) -> Option<Self> {
-        let node = Self::bare()?;
+    pub fn init(flags: &[&str]) -> Self {
+        let node = Self::bare();
         node.run_init(&[&["--audit-log", "audit.log"], flags].concat());
-        Some(node)
+        node
     }
 
-    pub fn to_file() -> Option<Self> {
+    pub fn to_file() -> Self {
         Self::init(&["--to-file", "out.log"])
     }
 
@@ -62,13 +65,13 @@ impl Node {
         numbers.split(|c: char| !c.is_ascii_digit()).map_while(|number| number.parse().ok()).collect()
     }
 
-    /// `None`, with the test skipped, for a Fluent Bit before `version`.
-    pub fn since(self, version: [u32; 3], fault: &str) -> Option<Self> {
-        if self.version() < version.to_vec() {
-            skipped(&format!("before {version:?} Fluent Bit {fault}"));
-            return None;
-        }
-        Some(self)
+    /// Fails on a Fluent Bit before `version`, which has `fault`.
+    pub fn since(self, version: [u32; 3], fault: &str) -> Self {
+        assert!(
+            self.version() >= version.to_vec(),
+            "this test needs Fluent Bit {version:?}: an older one {fault}"
+        );
+        self
     }
 
     pub fn path(&self, name: impl AsRef<Path>) -> PathBuf {

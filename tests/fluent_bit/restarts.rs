@@ -3,15 +3,20 @@
 use std::time::Duration;
 use std::{fs, thread};
 
+use proptest::collection::vec;
+use proptest::prelude::any;
+use proptest::sample::Index;
+
 use super::logs::{assert_none_lost, parts, reads_of};
 use super::node::{Node, RELEASE_LATE, RELEASE_SOON, stop};
 use crate::support::programs::{self, Running, Signal};
+use crate::support::property::drawn;
 use crate::support::recordings::Recording;
 use crate::support::{lines, weight};
 
 /// For a test that interrupts Fluent Bit while it is behind the log.
-fn node_that_resumes_at_a_line() -> Option<Node> {
-    Node::to_file()?.since([5, 0, 3], "resumes in the middle of the line that it was reading")
+fn node_that_resumes_at_a_line() -> Node {
+    Node::to_file().since([5, 0, 3], "resumes in the middle of the line that it was reading")
 }
 
 /// Ships the first half of storm, lets `interrupt` come between with counts pending, then ships the rest.
@@ -32,8 +37,9 @@ fn ship_storm_around(node: &Node, interrupt: impl FnOnce(Running, &[u8]) -> Runn
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn counts_are_exact_across_sigterm() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     ship_storm_around(&node, |mut fluent_bit, rest| {
         stop(&mut fluent_bit);
         node.append(rest);
@@ -42,8 +48,9 @@ fn counts_are_exact_across_sigterm() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit 5.0.3"]
 fn counts_are_exact_across_a_hot_reload() {
-    let Some(node) = node_that_resumes_at_a_line() else { return };
+    let node = node_that_resumes_at_a_line();
     ship_storm_around(&node, |mut fluent_bit, rest| {
         // So that the reload meets Fluent Bit at work.
         let (before, after) = rest.split_at(rest.len() / 4);
@@ -57,30 +64,32 @@ fn counts_are_exact_across_a_hot_reload() {
 
 /// Appends `log` in 20 pieces that end anywhere, and ends Fluent Bit at a random moment after each.
 fn interrupt_20_times(node: &Node, log: &[u8], end: impl Fn(&mut Running)) {
-    let mut random = fastrand::Rng::with_seed(20);
-    for piece in log.chunks(log.len().div_ceil(20)) {
-        let (before, after) = piece.split_at(random.usize(..piece.len()));
+    let moments = drawn(vec((any::<Index>(), 0..1500_u64, 0..100_u64), 20));
+    for (piece, (cut, first_ms, second_ms)) in log.chunks(log.len().div_ceil(20)).zip(moments) {
+        let (before, after) = piece.split_at(cut.index(piece.len()));
         node.append(before);
         let mut fluent_bit = node.start();
         // Some runs see no tick, and others end while ticks release the last run's counts.
-        thread::sleep(Duration::from_millis(random.u64(..1500)));
+        thread::sleep(Duration::from_millis(first_ms));
         node.append(after);
-        thread::sleep(Duration::from_millis(random.u64(..100)));
+        thread::sleep(Duration::from_millis(second_ms));
         end(&mut fluent_bit);
     }
 }
 
 #[test]
+#[ignore = "needs fluent-bit 5.0.3"]
 fn counts_are_exact_across_20_restarts_at_random_moments() {
-    let Some(node) = node_that_resumes_at_a_line() else { return };
+    let node = node_that_resumes_at_a_line();
     let storm = Recording::storm();
     interrupt_20_times(&node, &storm.read(), stop);
     storm.assert_accounted_for(&node.finish(&mut node.start()), 1.0);
 }
 
 #[test]
+#[ignore = "needs fluent-bit 5.0.3"]
 fn kill_9_loses_no_event_and_no_count() {
-    let Some(node) = node_that_resumes_at_a_line() else { return };
+    let node = node_that_resumes_at_a_line();
     let storm = Recording::storm();
     let raw = storm.read();
     interrupt_20_times(&node, &raw, |fluent_bit| {
@@ -98,8 +107,9 @@ fn kill_9_loses_no_event_and_no_count() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_restart_releases_what_was_pending_whatever_the_policy_now_says() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     node.set_policy(RELEASE_LATE);
     let log = reads_of("a", 0..10);
     node.append(&log);
@@ -116,10 +126,11 @@ fn a_restart_releases_what_was_pending_whatever_the_policy_now_says() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit-4.0"]
 fn a_fluent_bit_that_makes_the_module_anew_for_each_chunk_loses_nothing() {
-    let Some(program) = programs::find("FLUENT_BIT_BEFORE_4_1", "fluent-bit-4.0") else { return };
-    let Some(mut node) = Node::to_file() else { return };
-    node.program = program;
+    let program = programs::find("FLUENT_BIT_BEFORE_4_1", "fluent-bit-4.0");
+    let node = Node::bare_with(program);
+    node.run_init(&["--audit-log", "audit.log", "--to-file", "out.log"]);
     let steady = Recording::steady();
     let raw = steady.read();
     node.append(&raw);

@@ -10,8 +10,9 @@ use crate::support::recordings::Recording;
 use crate::support::{lines, weight};
 
 #[test]
-fn storm_ships_with_every_needle_at_15x() {
-    let Some(node) = Node::to_file() else { return };
+#[ignore = "needs fluent-bit"]
+fn storm_ships_much_smaller_and_with_every_needle() {
+    let node = Node::to_file();
     let storm = Recording::storm();
     node.append(storm.read());
     let start = Instant::now();
@@ -19,12 +20,13 @@ fn storm_ships_with_every_needle_at_15x() {
     node.drain(&mut fluent_bit);
     println!("drained after {:.1?}, peak memory {:?} bytes", start.elapsed(), fluent_bit.peak_memory());
     stop(&mut fluent_bit);
-    storm.assert_accounted_for(&node.output(), 15.0);
+    storm.assert_accounted_for(&node.output(), storm.figure(15.0, 7.0));
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn parsed_records_fold_as_well() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     node.edit_config(|config| {
         let config = with_settings(&config, "tail", &[("parser", "audit")]);
         // Without this, the outputs of 4.1.2 overflow their stack on a parsed CRD, with or without a filter.
@@ -33,12 +35,13 @@ fn parsed_records_fold_as_well() {
     });
     let storm = Recording::storm();
     node.append(storm.read());
-    storm.assert_accounted_for(&node.finish(&mut node.start()), 15.0);
+    storm.assert_accounted_for(&node.finish(&mut node.start()), storm.figure(15.0, 7.0));
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_line_that_passes_keeps_its_bytes() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     let agents = ["é 日本 🦀", r"\u0026 \u00e9 \ud83e\udd80", r#"\"\\\/\n\t"#, "{log} %s \u{7f} \u{2028}"];
     let log = agents.map(|agent| read_of("a", 0).replace("kubelet/", agent)).concat();
     node.append(&log);
@@ -46,8 +49,9 @@ fn a_line_that_passes_keeps_its_bytes() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn a_thousand_idle_counts_are_released_by_ticks_alone() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     node.append(
         (0..3000).map(|serial| read_of(&format!("node-{}", serial % 1000), serial)).collect::<String>(),
     );
@@ -61,8 +65,9 @@ fn a_thousand_idle_counts_are_released_by_ticks_alone() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn records_of_different_tags_never_fold_together() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     node.edit_config(|config| {
         let other = node.path("other.log");
         let inputs = format!(
@@ -91,8 +96,9 @@ fn records_of_different_tags_never_fold_together() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn an_invalid_policy_is_reported_and_everything_passes() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     node.set_policy("strict = true\nwindwo = \"1m\"\n");
     let log = reads_of("a", 0..10);
     node.append(&log);
@@ -105,8 +111,9 @@ fn an_invalid_policy_is_reported_and_everything_passes() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn without_a_state_folder_it_warns_and_still_folds() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     node.edit_config(|config| config.replace("'.,state'", "."));
     node.append(reads_of("a", 0..10));
     let mut fluent_bit = node.start();
@@ -116,8 +123,9 @@ fn without_a_state_folder_it_warns_and_still_folds() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn only_its_owner_can_read_the_state() {
-    let Some(node) = Node::to_file() else { return };
+    let node = Node::to_file();
     node.append(reads_of("a", 0..10));
     node.finish(&mut node.start());
     let mode = |path| fs::metadata(node.path("folder").join(path)).unwrap().permissions().mode() & 0o777;
@@ -130,10 +138,11 @@ fn only_its_owner_can_read_the_state() {
 }
 
 #[test]
+#[ignore = "needs fluent-bit"]
 fn odd_paths_reach_fluent_bit_as_they_were_given() {
     let (folder, log, out) = (r#"it's [a] "l*g" #1: é\"#, "a?.log", "new folder/100% {x} #'.jsonl");
     for (syntax, config) in [(None, "fluent-bit.yaml"), (Some("--classic"), "fluent-bit.conf")] {
-        let Some(mut node) = Node::bare() else { return };
+        let mut node = Node::bare();
         node.config = config;
         fs::create_dir(node.path(folder)).unwrap();
         let (log, out) = (format!("./{folder}/{log}"), format!("{folder}/{out}"));

@@ -1,5 +1,7 @@
 //! `auditfold check`.
 
+use insta::assert_snapshot;
+
 use super::floods::{Flood, OPERATOR, request};
 use super::{assert_says, file, filtered, stdout};
 use crate::support::auditfold;
@@ -16,7 +18,7 @@ fn check(policy: impl AsRef<[u8]>, flags: &[&str]) -> (i32, String) {
 fn an_unknown_key_is_an_error_with_its_place_and_the_nearest_key() {
     let (code, said) = check("window = \"5m\"\n[[rule]]\naction = \"keep\"\n  verb = [\"get\"]\n", &[]);
     assert_eq!(code, 2);
-    assert_says(&said, &["POLICY:4:3: ", "verbs"]);
+    assert_snapshot!(said);
 }
 
 #[test]
@@ -39,16 +41,18 @@ fn risks_are_warnings_and_fail_only_when_denied() {
     let shadowed =
         format!("{wide}[[rule]]\nname = \"narrow\"\nverbs = [\"get\"]\nnames = [\"a\"]\naction = \"fold\"\n");
     let fold = "[[rule]]\nname = \"risky\"\nverbs = [\"update\"]\naction = \"fold\"\n";
-    for (policy, phrases) in [
-        (shadowed, ["narrow", "wide"]),
-        (format!("{fold}reach_protected = [\"secret\"]\n"), ["risky", "protected"]),
-        (format!("{fold}ignore = [\"requestObject.spec\"]\n"), ["risky", "spec"]),
+    let mut warnings = String::new();
+    for policy in [
+        shadowed,
+        format!("{fold}reach_protected = [\"secret\"]\n"),
+        format!("{fold}ignore = [\"requestObject.spec\"]\n"),
     ] {
         let (code, said) = check(&policy, &[]);
         assert_eq!(code, 0, "{said}");
-        assert_says(&said, &["warning: POLICY:", phrases[0], phrases[1], "valid, with 1 warning"]);
+        warnings += &said;
         assert_eq!(check(&policy, &["--deny-warnings"]).0, 1);
     }
+    assert_snapshot!(warnings);
     assert_eq!(check(wide, &["--deny-warnings"]), (0, "POLICY: the policy is valid.\n".into()));
 }
 

@@ -1,5 +1,6 @@
 //! `auditfold explain`.
 
+use insta::assert_snapshot;
 use serde_json::{Value, json};
 
 use super::floods::{Flood, OPERATOR, request, time, with_body};
@@ -47,31 +48,31 @@ fn a_dropped_event_names_its_rule_its_original_and_the_record_with_its_count() {
 
 #[test]
 fn a_count_that_waits_for_the_end_of_the_log_is_found() {
-    assert_says(&explained("event-278", POLICY), &["dropped", "released at the end of the log"]);
+    assert_snapshot!(explained("event-278", POLICY));
 }
 
 #[test]
 fn a_change_names_the_field_that_differed_and_not_the_ignored_one() {
     let said = explained("event-100", POLICY);
-    assert_says(&said, &["passed whole (first)", "event-99 ", "requestObject.status.ready: true -> false"]);
     assert!(!said.contains("status.at"), "{said}");
+    assert_snapshot!(said);
 }
 
 #[test]
 fn the_way_back_from_a_change_names_the_write_between() {
-    assert_says(&explained("event-101", POLICY), &["(interrupted)", "between    event-100 "]);
+    assert_snapshot!(explained("event-101", POLICY));
 }
 
 #[test]
 fn a_write_that_no_rule_folds_shows_what_a_rule_would_have_to_ignore() {
-    assert_says(&explained("event-5", ""), &["passed whole", "requestObject.status.at: "]);
+    assert_snapshot!(explained("event-5", ""));
 }
 
 #[test]
 fn a_protected_event_names_its_protections_and_sends_no_escape_to_the_terminal() {
     let said = explained("event-200", POLICY);
-    assert_says(&said, &["protected  person, secret"]);
     assert!(!said.contains('\u{1b}'));
+    assert_snapshot!(said);
 }
 
 #[test]

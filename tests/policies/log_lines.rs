@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::Value;
 
 use super::{assert_says, file, filtered, suggested};
-use crate::support::{recordings::shared, skipped};
+use crate::support::recordings::reference;
 
 const PRESET: &str = "presets = [\"log-lines\"]";
 
@@ -31,9 +31,9 @@ const FORMS: [&str; 4] = [
 ];
 
 #[test]
+#[ignore = "needs ../shared"]
 fn the_rancher_log_becomes_three_lines_and_its_error_is_untouched() {
-    let Some(path) = shared("public/rancher-server.log") else { return skipped("no rancher-server.log") };
-    let log = fs::read_to_string(path).unwrap();
+    let log = fs::read_to_string(reference("public/rancher-server.log")).unwrap();
     let output = filtered(PRESET, log.clone());
     assert_eq!(weights(&output), [1, 1, 21]);
     assert_eq!(output.lines().next(), log.lines().next());

@@ -1,10 +1,12 @@
 //! The noise that `auditfold suggest` learns to see through.
 
+use proptest::collection::vec;
 use serde_json::{Value, json};
 
 use super::floods::{Flood, OPERATOR, START, answered, request, time, with_bodies, with_body};
 use super::{assert_says, file, stdout, suggested};
 use crate::support::auditfold;
+use crate::support::property::drawn;
 
 pub fn status_patch(name: &str, status: Value) -> Value {
     with_body(request(OPERATOR, "patch", "example.com/widgets/status", name), json!({"status": status}))
@@ -12,10 +14,9 @@ pub fn status_patch(name: &str, status: Value) -> Value {
 
 #[test]
 fn every_sort_of_noise_is_learned_and_a_flip_beside_it_passes() {
-    let mut random = fastrand::Rng::with_seed(5);
-    let mut word = move |length, letter: fn(&mut fastrand::Rng) -> char| {
-        (0..length).map(|_| letter(&mut random)).collect::<String>()
-    };
+    let [names, ids, durations, tokens] =
+        ["job-[a-z]{5}", "[a-zA-Z0-9]{7}", "[0-9]{2}ms", "[A-Fa-j0-3+/]{16}"]
+            .map(|pattern| drawn(vec(pattern, 300)));
     for sort in 0..13 {
         let flood = Flood::of(&[100, 101, 200, 201], |turn| {
             let noise: Value = match sort {
@@ -25,15 +26,12 @@ fn every_sort_of_noise_is_learned_and_a_flip_beside_it_passes() {
                 3 => format!("Sun, 01 Mar 2026 10:{:02}:{:02} GMT", turn / 60, turn % 60).into(),
                 4 => turn.to_string().into(),
                 5 => (turn as f64).sin().into(),
-                6 => format!("job-{}", word(5, fastrand::Rng::lowercase)).into(),
-                7 => word(7, fastrand::Rng::alphanumeric).into(),
-                8 => format!("3/3 ready at {} after {}ms", time(turn), word(2, |random| random.digit(10)))
-                    .into(),
+                6 => names[turn as usize].clone().into(),
+                7 => ids[turn as usize].clone().into(),
+                8 => format!("3/3 ready at {} after {}", time(turn), durations[turn as usize]).into(),
                 9 => json!({"a.b/c": [{"at": time(turn)}]}).to_string().into(),
                 10 => (turn * 2 / 5).into(),
-                11 => {
-                    word(16, |random| char::from(*random.choice(b"ABCDEFabcdefghij0123+/").unwrap())).into()
-                }
+                11 => tokens[turn as usize].clone().into(),
                 _ => (0..12).map(|node| (format!("node-{node}"), json!({"seen": time(turn)}))).collect(),
             };
             status_patch("one", json!({"noise": noise, "ready": turn % 100 != 0 || turn == 0}))
@@ -50,20 +48,20 @@ fn a_rule_is_as_narrow_as_its_flood() {
     let policy =
         Flood::of(&[], |turn| status_patch("one", json!({"at": time(turn), "since": time(0)}))).suggestion();
     let rule = policy.split_once("[[rule]]\n").unwrap().1;
-    let expected = r#"name = "operator-patch-widgets-status"
-users = ["system:serviceaccount:shop:operator"]
-verbs = ["patch"]
-resources = ["example.com/widgets/status"]
-namespaces = ["shop"]
-names = ["one"]
-codes = ["2xx"]
-levels = ["Request"]
-action = "fold"
-ignore = [
-    "requestObject.status.at", # a time
-]
-"#;
-    assert_eq!(rule, expected);
+    insta::assert_snapshot!(rule, @r#"
+    name = "operator-patch-widgets-status"
+    users = ["system:serviceaccount:shop:operator"]
+    verbs = ["patch"]
+    resources = ["example.com/widgets/status"]
+    namespaces = ["shop"]
+    names = ["one"]
+    codes = ["2xx"]
+    levels = ["Request"]
+    action = "fold"
+    ignore = [
+        "requestObject.status.at", # a time
+    ]
+    "#);
 }
 
 #[test]

@@ -11,9 +11,7 @@ fn the_sample_is_steady_and_is_accounted_for() {
     assert_eq!(report["records_out"], crate::support::lines(&out).count());
     assert_eq!(report["bytes_out"], out.iter().filter(|&&byte| byte != b'\n').count());
     Recording::steady().assert_accounted_for(&out, 5.0);
-    let parts =
-        ["6,524", "Top callers", "lease-renewal", "no flood", "projected from 10 minutes", "scripted"];
-    assert_mentions(&desk.says("replay --sample", 0), &parts);
+    insta::assert_snapshot!(desk.says("replay --sample", 0));
 }
 
 #[test]

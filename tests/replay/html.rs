@@ -32,8 +32,9 @@ fn the_page_has_a_chart_and_fetches_nothing() {
 }
 
 #[test]
+#[ignore = "needs chromium"]
 fn markup_in_the_log_stays_text_in_chromium() {
-    let Some(chromium) = programs::find("CHROMIUM", "chromium") else { return };
+    let chromium = programs::find("CHROMIUM", "chromium");
     let desk = hostile_report();
     // Without the page's second line of defence, so that the escaping itself is on trial.
     let page =

@@ -1,7 +1,10 @@
 //! However a log is turned round or cut up, the filter sees it in the order of time.
 
+use proptest::prelude::{Just, Strategy};
+
 use super::events::{event, every, with};
 use super::*;
+use crate::support::property::for_all;
 
 /// Reads of a few objects over twenty minutes. With `jitter`, some times tie and some step back a little.
 fn lines(jitter: bool) -> Vec<String> {
@@ -61,8 +64,9 @@ fn the_logs_of_several_servers_are_merged() {
 
 #[test]
 fn a_shuffled_log_is_sorted() {
-    let mut lines = lines(false);
+    let lines = lines(false);
     let whole = replay(log_of(&lines));
-    fastrand::Rng::with_seed(6).shuffle(&mut lines);
-    replay(log_of(&lines)).assert_same_as(&whole, "shuffled");
+    for_all(3, Just(Vec::from_iter(0..lines.len())).prop_shuffle(), |order| {
+        replay(log_of(order.iter().map(|&number| &lines[number]))).assert_same_as(&whole, "shuffled");
+    });
 }

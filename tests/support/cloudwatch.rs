@@ -27,29 +27,26 @@ pub struct CloudWatch {
 }
 
 impl CloudWatch {
-    /// Over plain HTTP. `None`, with the test skipped, where `moto_server` is missing.
-    pub fn start() -> Option<Self> {
+    /// Over plain HTTP.
+    pub fn start() -> Self {
         Self::start_on(programs::free_port(), false)
     }
 
     /// With a self-signed certificate. Reading it back needs `curl`.
-    pub fn start_with_tls() -> Option<Self> {
+    pub fn start_with_tls() -> Self {
         Self::start_on(programs::free_port(), true)
     }
 
     /// On a port that a shipper already knows, to end an outage.
-    pub fn start_on(port: u16, tls: bool) -> Option<Self> {
-        if tls {
-            programs::find("CURL", "curl")?;
-        }
-        let mut command = Command::new(programs::find("MOTO_SERVER", "moto_server")?);
+    pub fn start_on(port: u16, tls: bool) -> Self {
+        let mut command = Command::new(programs::find("MOTO_SERVER", "moto_server"));
         command.args(["--host", "127.0.0.1", "--port", &port.to_string()]).args(tls.then_some("--ssl"));
         let mut server = Running::start(command.envs(DUMMY_CREDENTIALS));
         server.wait_until_listening(port);
         let cloudwatch = Self { port, server, tls };
         // The first request loads the service, which can take longer than a shipper waits.
         cloudwatch.call("DescribeLogGroups", &json!({}));
-        Some(cloudwatch)
+        cloudwatch
     }
 
     pub fn endpoint(&self) -> String {
@@ -110,7 +107,7 @@ impl CloudWatch {
     }
 
     fn post_with_tls(&self, headers: &[String], body: &str) -> String {
-        let mut curl = Command::new(programs::find("CURL", "curl").unwrap());
+        let mut curl = Command::new(programs::find("CURL", "curl"));
         curl.args(["--silent", "--show-error", "--insecure", "--noproxy", "127.0.0.1", "--data-raw", body]);
         curl.args(headers.iter().flat_map(|header| ["--header", header])).arg(self.endpoint());
         String::from_utf8(curl.stderr(Stdio::inherit()).output().unwrap().stdout).unwrap()

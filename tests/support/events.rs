@@ -6,7 +6,7 @@ pub const CONTROLLER: &str = "system:serviceaccount:operators:controller";
 
 const START_SECONDS: i64 = 1_767_225_600;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct Event(pub Value);
 
 impl Event {

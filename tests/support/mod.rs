@@ -4,6 +4,7 @@ pub mod cloudwatch;
 pub mod events;
 pub mod hostile;
 pub mod programs;
+pub mod property;
 pub mod recordings;
 
 use std::io::Write;

@@ -11,24 +11,25 @@ pub use rustix::process::Signal;
 use rustix::process::{Pid, kill_process};
 use tempfile::NamedTempFile;
 
-use super::skipped;
-
 /// Long enough for a loaded machine: only a test that fails waits it out.
 const DEADLINE: Duration = Duration::from_secs(300);
 
-/// The program that `variable` names, or `name` on the PATH. Without one, says that the test is skipped.
-pub fn find(variable: &str, name: &str) -> Option<PathBuf> {
-    if let Some(path) = env::var_os(variable).filter(|path| !path.is_empty()) {
-        // Absolute, because tests start programs in other folders.
-        let found = fs::canonicalize(&path).and_then(|_| std::path::absolute(&path));
-        return Some(found.unwrap_or_else(|error| panic!("{variable}={}: {error}", path.display())));
+/// The program that `variable` names, or `name` on the PATH. Fails without one, so a test that calls this
+/// is `#[ignore = "needs NAME"]`.
+pub fn find(variable: &str, name: &str) -> PathBuf {
+    if env::var_os(variable).is_some_and(|path| !path.is_empty()) {
+        return named_by(variable);
     }
     let folders = env::var_os("PATH").unwrap_or_default();
     let found = env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| path.is_file());
-    if found.is_none() {
-        skipped(&format!("no {name}: put it on the PATH, or set {variable}"));
-    }
-    found
+    found.unwrap_or_else(|| panic!("this test needs {name}: put it on the PATH, or set {variable}"))
+}
+
+/// The file or folder that `variable` names. It is absolute, because tests start programs in other folders.
+pub fn named_by(variable: &str) -> PathBuf {
+    let path = env::var_os(variable).unwrap_or_else(|| panic!("this test needs {variable} to be set"));
+    let found = fs::canonicalize(&path).and_then(|_| std::path::absolute(&path));
+    found.unwrap_or_else(|error| panic!("{variable}={}: {error}", path.display()))
 }
 
 /// A loopback port that was free a moment ago.

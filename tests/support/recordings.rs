@@ -20,6 +20,11 @@ pub fn shared(path: &str) -> Option<PathBuf> {
     Some(root.join(path)).filter(|path| path.exists())
 }
 
+/// Like `shared`, but fails without the file, so a test that calls this is `#[ignore = "needs ../shared"]`.
+pub fn reference(path: &str) -> PathBuf {
+    shared(path).unwrap_or_else(|| panic!("this test needs {path} in ../shared, or in AUDITFOLD_SHARED"))
+}
+
 pub struct Recording {
     /// The log, compressed with zstd.
     pub path: PathBuf,
@@ -41,24 +46,40 @@ impl Recording {
         Self::named("steady")
     }
 
-    /// The whole storm where the reference material is at hand.
+    /// The repository's copy of the storm.
+    pub fn storm_without_crds() -> Self {
+        Self { complete: false, ..Self::named("storm-without-crds") }
+    }
+
+    /// The storm as it was recorded. It needs the reference material.
+    pub fn whole_storm() -> Self {
+        let file = |ending| reference(&format!("recordings/storm.{ending}"));
+        Self { path: file("jsonl.zst"), needles: file("needles.tsv"), complete: true, cycle_rule: None }
+    }
+
+    /// For what must hold of either storm: the whole one where it is at hand.
     pub fn storm() -> Self {
-        match (shared("recordings/storm.jsonl.zst"), shared("recordings/storm.needles.tsv")) {
-            (Some(path), Some(needles)) => Self { path, needles, complete: true, cycle_rule: None },
-            _ => Self { complete: false, ..Self::named("storm-without-crds") },
+        if shared("recordings/storm.jsonl.zst").is_some() {
+            Self::whole_storm()
+        } else {
+            Self::storm_without_crds()
         }
+    }
+
+    /// The one of two figures that is this storm's own.
+    pub fn figure(&self, whole: f64, without_crds: f64) -> f64 {
+        if self.complete { whole } else { without_crds }
     }
 
     pub fn read(&self) -> Vec<u8> {
         zstd::decode_all(fs::File::open(&self.path).unwrap()).unwrap()
     }
 
-    /// Asserts the record contract, every needle, and `min_ratio` if the recording is complete. The
+    /// Asserts the record contract, every needle, and that the log shrank `min_ratio` times. The
     /// independent `check-fold` judges where it is at hand, and `auditfold verify` elsewhere.
     pub fn assert_accounted_for(&self, filtered: &[u8], min_ratio: f64) {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, filtered).unwrap();
-        let min_ratio = if self.complete { min_ratio } else { 1.0 };
         let Some(check_fold) = shared("tools/check-fold") else {
             let lossy = self.cycle_rule.map(|rule| format!("--lossy-rule={rule}"));
             auditfold().arg("verify").arg(&self.path).arg(file.path()).args(lossy).assert().success();

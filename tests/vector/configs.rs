@@ -1,8 +1,8 @@
 //! `auditfold init vector`, and the files in configs/vector/.
 
-use std::path::{Path, PathBuf};
+use std::fs;
+use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::rig::vector::read_yaml;
 use crate::support::cloudwatch::DUMMY_CREDENTIALS;
 use crate::support::recordings::repository;
-use crate::support::{auditfold, programs, skipped};
+use crate::support::{auditfold, programs};
 
 const AUDIT_LOG: &str = "/var/log/kubernetes/audit/audit.log";
 
@@ -109,11 +109,10 @@ fn the_helm_values_hold_the_example_pipeline_and_a_valid_policy() {
 }
 
 #[test]
+#[ignore = "needs helm, VECTOR_CHART"]
 fn helm_renders_vector_and_the_sidecar_in_one_pod() {
-    let Some(helm) = programs::find("HELM", "helm") else { return };
-    let Some(chart) = env::var_os("VECTOR_CHART").map(PathBuf::from) else {
-        return skipped("set VECTOR_CHART to charts/vector in a checkout of vectordotdev/helm-charts");
-    };
+    let helm = programs::find("HELM", "helm");
+    let chart = programs::named_by("VECTOR_CHART");
     let mut command = assert_cmd::Command::new(helm);
     command
         .args(["template", "audit"])
@@ -138,8 +137,9 @@ fn helm_renders_vector_and_the_sidecar_in_one_pod() {
 }
 
 #[test]
+#[ignore = "needs vector"]
 fn vector_validates_every_shipped_configuration() {
-    let Some(vector) = programs::find("VECTOR", "vector") else { return };
+    let vector = programs::find("VECTOR", "vector");
     let folder = tempfile::tempdir().unwrap();
     init(folder.path(), &["--audit-log", AUDIT_LOG, "--to-file", "folded.jsonl"]).success();
     let to_file = read_yaml(&folder.path().join("out/vector.yaml"));

@@ -2,22 +2,24 @@
 
 use std::thread;
 
+use proptest::collection::vec;
+use proptest::prelude::any;
+
 use super::rig::pipeline::{Pipeline, Shipper};
 use super::rig::receiver::Behaviour;
 use crate::support::programs::{Signal, wait_until};
+use crate::support::property::drawn;
 
 macro_rules! with_the_stand_in_and_with_vector {
     ($($(#[$attribute:meta])* $fault:ident),* $(,)?) => {
         with_the_stand_in_and_with_vector!(stand_in: stand_in::StandIn => $($(#[$attribute])* $fault),*);
-        with_the_stand_in_and_with_vector!(real: vector::Vector => $($(#[$attribute])* $fault),*);
+        with_the_stand_in_and_with_vector!(real: vector::Vector => $($(#[$attribute])* #[ignore = "needs vector"] $fault),*);
     };
     ($module:ident: $home:ident::$shipper:ident => $($(#[$attribute:meta])* $fault:ident),*) => {
         mod $module {
             $($(#[$attribute])* #[test]
             fn $fault() {
-                if let Some(pipeline) = super::Pipeline::<crate::vector::rig::$home::$shipper>::start() {
-                    super::$fault(pipeline);
-                }
+                super::$fault(super::Pipeline::<crate::vector::rig::$home::$shipper>::start());
             })*
         }
     };
@@ -88,13 +90,12 @@ fn a_full_disk_keeps_counts_exact(mut pipeline: Pipeline<impl Shipper>) {
 }
 
 fn twenty_kills_at_random_moments_lose_nothing<S: Shipper>(mut pipeline: Pipeline<S>) {
-    let mut random = fastrand::Rng::with_seed(20);
-    for kill in 1..=20 {
+    for (kill, (batches, hits_the_sidecar)) in (1..).zip(drawn(vec((0.0..2.0, any::<bool>()), 20))) {
         let requests = pipeline.destination.requests();
         pipeline.write_up_to(kill * 5 - 1);
         pipeline.destination.wait_for_requests(requests + 1);
-        thread::sleep(S::BATCH_TIME.mul_f64(2.0 * random.f64()));
-        if random.bool() {
+        thread::sleep(S::BATCH_TIME.mul_f64(batches));
+        if hits_the_sidecar {
             pipeline.sidecar.restart(Signal::KILL);
         } else {
             pipeline.shipper.restart(Signal::KILL);

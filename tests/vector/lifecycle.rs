@@ -162,15 +162,22 @@ fn a_credential_in_the_forward_url_is_not_logged() {
 }
 
 #[test]
-fn the_metrics_agree_with_what_arrived_and_prometheus_accepts_them() {
+fn the_metrics_agree_with_what_arrived() {
     let (sidecar, receiver) = Sidecar::with_receiver();
     sidecar.accepts(&reads(0..10));
     sidecar.flush();
     assert_eq!(sidecar.metric("records_out_total"), 2);
     assert_eq!(sidecar.metric("bytes_in_total"), reads(0..10).len() as u64 - 10);
     assert_eq!(sidecar.metric("bytes_out_total"), receiver.accepted().len() as u64 - 2);
+}
 
-    let Some(promtool) = programs::find("PROMTOOL", "promtool") else { return };
+#[test]
+#[ignore = "needs promtool"]
+fn prometheus_accepts_the_metrics() {
+    let (sidecar, _receiver) = Sidecar::with_receiver();
+    sidecar.accepts(&reads(0..10));
+    sidecar.flush();
+    let promtool = programs::find("PROMTOOL", "promtool");
     let mut check = assert_cmd::Command::from_std(Command::new(promtool));
     check
         .args(["check", "metrics"])

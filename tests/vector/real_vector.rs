@@ -31,13 +31,13 @@ struct ToFile {
 }
 
 impl ToFile {
-    fn start(first_lines: &[u8], policy: &str) -> Option<Self> {
+    fn start(first_lines: &[u8], policy: &str) -> Self {
         let folder = tempfile::Builder::new().prefix("[a] \"b\" #").tempdir().unwrap();
         let (log, out) = (folder.path().join("audit.log"), folder.path().join("out: 1.jsonl"));
         append(&log, first_lines);
-        let (mut vector, sidecar) = Vector::init(&log, &["--to-file", out.to_str().unwrap()], policy)?;
+        let (mut vector, sidecar) = Vector::init(&log, &["--to-file", out.to_str().unwrap()], policy);
         vector.start();
-        Some(Self { vector, sidecar, log, out, _folder: folder })
+        Self { vector, sidecar, log, out, _folder: folder }
     }
 
     /// Everything in the output file, once it stands for this many lines.
@@ -53,22 +53,23 @@ fn wait_for_events(sidecar: &Sidecar, log: &[u8]) {
     wait_until("the sidecar has taken every event", || sidecar.metric("events_in_total") >= events);
 }
 
-fn to_cloudwatch(log: &Path) -> Option<(Vector, Sidecar, CloudWatch)> {
-    let (mut vector, sidecar) = Vector::init(log, &[], "")?;
-    let cloudwatch = CloudWatch::start()?;
+fn to_cloudwatch(log: &Path) -> (Vector, Sidecar, CloudWatch) {
+    let (mut vector, sidecar) = Vector::init(log, &[], "");
+    let cloudwatch = CloudWatch::start();
     vector.edit(|configuration| {
         configuration["sinks"]["destination"]["endpoint"] = json!(cloudwatch.endpoint());
         configuration["proxy"] = json!({"enabled": false});
     });
     vector.start();
-    Some((vector, sidecar, cloudwatch))
+    (vector, sidecar, cloudwatch)
 }
 
 #[test]
+#[ignore = "needs vector"]
 fn storm_arrives_exactly_over_a_kill_of_the_sidecar_halfway_and_within_256_mb() {
     let (storm, raw) = (Recording::storm(), Recording::storm().read());
     let (first, rest) = raw.split_at(line_end_at(&raw, 50));
-    let Some(mut run) = ToFile::start(first, "") else { return };
+    let mut run = ToFile::start(first, "");
     wait_for_events(&run.sidecar, first);
     assert!(run.sidecar.metric("pending_counts") > 0);
     let peak_before = run.sidecar.process.peak_memory();
@@ -77,7 +78,7 @@ fn storm_arrives_exactly_over_a_kill_of_the_sidecar_halfway_and_within_256_mb() 
     wait_for_events(&run.sidecar, rest);
     run.sidecar.flush();
 
-    storm.assert_accounted_for(&run.wait_for_weight(lines(&raw).count()), 15.0);
+    storm.assert_accounted_for(&run.wait_for_weight(lines(&raw).count()), storm.figure(15.0, 7.0));
     if let Some(peak) = peak_before.max(run.sidecar.process.peak_memory()) {
         println!("peak memory: {} MB", peak / 1_000_000);
         assert!(peak <= 256_000_000);
@@ -85,8 +86,9 @@ fn storm_arrives_exactly_over_a_kill_of_the_sidecar_halfway_and_within_256_mb() 
 }
 
 #[test]
+#[ignore = "needs vector"]
 fn a_line_that_passes_arrives_byte_for_byte() {
-    let Some(run) = ToFile::start(b"[{\"alone in its batch\":1}]\n", "") else { return };
+    let run = ToFile::start(b"[{\"alone in its batch\":1}]\n", "");
     run.wait_for_weight(1);
     append(&run.log, b"\n\xff\xc3 \0\n crlf \r\n\n[\n");
     append(&run.log, with_body(&read_of("large", 0), 6_000_000).as_bytes());
@@ -99,8 +101,9 @@ fn a_line_that_passes_arrives_byte_for_byte() {
 }
 
 #[test]
+#[ignore = "needs vector"]
 fn a_rotation_while_vector_is_down_loses_nothing() {
-    let Some(mut run) = ToFile::start(&distinct_reads(0..10), "") else { return };
+    let mut run = ToFile::start(&distinct_reads(0..10), "");
     run.wait_for_weight(10);
     run.vector.process().stop(Signal::TERM);
     append(&run.log, &distinct_reads(10..20));
@@ -114,30 +117,33 @@ fn a_rotation_while_vector_is_down_loses_nothing() {
 }
 
 #[test]
+#[ignore = "needs vector"]
 fn log_lines_fold_with_their_preset() {
     let line = |second| format!("I0101 10:00:{second:02}.000000       1 sync.go:42] \"nothing to do\"\n");
     let log: String = (0..20).map(line).collect();
     let policy = "presets = [\"log-lines\"]\nrelease_after = \"1s\"";
-    let Some(run) = ToFile::start(log.as_bytes(), policy) else { return };
+    let run = ToFile::start(log.as_bytes(), policy);
     let arrived = String::from_utf8(run.wait_for_weight(2)).unwrap();
     assert!(arrived.starts_with(&line(0)) && arrived.contains(" folded={\"count\":19,"), "{arrived}");
 }
 
 #[test]
+#[ignore = "needs vector, moto_server"]
 fn storm_arrives_exactly_in_cloudwatch() {
     let (storm, log) = (Recording::storm(), tempfile::NamedTempFile::new().unwrap());
-    let Some((_vector, sidecar, cloudwatch)) = to_cloudwatch(log.path()) else { return };
+    let (_vector, sidecar, cloudwatch) = to_cloudwatch(log.path());
     let raw = storm.read();
     append(log.path(), &raw);
     wait_for_events(&sidecar, &raw);
     sidecar.flush();
-    storm.assert_accounted_for(&cloudwatch.read(GROUP), 15.0);
+    storm.assert_accounted_for(&cloudwatch.read(GROUP), storm.figure(15.0, 7.0));
 }
 
 #[test]
+#[ignore = "needs vector, moto_server"]
 fn a_record_too_large_for_cloudwatch_is_shortened_and_marked() {
     let log = tempfile::NamedTempFile::new().unwrap();
-    let Some((_vector, sidecar, cloudwatch)) = to_cloudwatch(log.path()) else { return };
+    let (_vector, sidecar, cloudwatch) = to_cloudwatch(log.path());
     let (event, fitting) = (read_of("large", 0), with_body(&read_of("fits", 0), 1_040_000));
     let raw = [&with_body(&event, 6_000_000), "\n", &("é".repeat(1_000_000) + "\n"), &fitting].concat();
     append(log.path(), raw.as_bytes());
@@ -166,8 +172,9 @@ fn firehose_request(events: &[&str]) -> String {
 }
 
 #[test]
+#[ignore = "needs vector"]
 fn an_eks_log_reaches_the_siem_by_way_of_firehose() {
-    let Some((mut vector, sidecar)) = Vector::init(Path::new("unused"), &[], "") else { return };
+    let (mut vector, sidecar) = Vector::init(Path::new("unused"), &[], "");
     let (siem, port, secrets) = (Receiver::start(), free_port(), tempfile::tempdir().unwrap());
     fs::write(secrets.path().join("access_key"), "s3cret\n").unwrap();
     vector.edit(|configuration| {

@@ -25,8 +25,8 @@ pub trait Shipper: Sized {
 
     fn recording() -> Recording;
 
-    /// Ships `log` through a new sidecar to `destination`. `None` if the test is skipped.
-    fn launch(log: &Path, destination: &Receiver) -> Option<(Self, Sidecar)>;
+    /// Ships `log` through a new sidecar to `destination`.
+    fn launch(log: &Path, destination: &Receiver) -> (Self, Sidecar);
 
     fn restart(&mut self, signal: Signal);
 }
@@ -42,10 +42,10 @@ pub struct Pipeline<S> {
 }
 
 impl<S: Shipper> Pipeline<S> {
-    pub fn start() -> Option<Self> {
+    pub fn start() -> Self {
         let (log, destination) = (NamedTempFile::new().unwrap(), Receiver::start());
-        let (shipper, sidecar) = S::launch(log.path(), &destination)?;
-        Some(Self { shipper, sidecar, destination, log, raw: S::recording().read(), written: 0, marks: 0 })
+        let (shipper, sidecar) = S::launch(log.path(), &destination);
+        Self { shipper, sidecar, destination, log, raw: S::recording().read(), written: 0, marks: 0 }
     }
 
     /// Lets the log grow to this share of the recording.

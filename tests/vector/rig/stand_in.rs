@@ -8,11 +8,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
+use proptest::collection::vec;
+
 use super::http;
 use super::pipeline::Shipper;
 use super::receiver::{Behaviour, Receiver};
 use super::sidecar::Sidecar;
 use crate::support::programs::Signal;
+use crate::support::property::drawn;
 use crate::support::recordings::Recording;
 
 /// Vector writes its offset once a second, so a kill forgets the last few acknowledgements.
@@ -25,7 +28,7 @@ pub struct StandIn {
     stopping: Arc<AtomicBool>,
     /// Returns the offsets at which acknowledged batches end.
     sender: Option<JoinHandle<Vec<u64>>>,
-    seed: u64,
+    starts: usize,
 }
 
 impl Shipper for StandIn {
@@ -35,7 +38,7 @@ impl Shipper for StandIn {
         Recording::steady()
     }
 
-    fn launch(log: &Path, destination: &Receiver) -> Option<(Self, Sidecar)> {
+    fn launch(log: &Path, destination: &Receiver) -> (Self, Sidecar) {
         let sidecar = Sidecar::start(&destination.url(), "", &[]);
         let mut stand_in = Self {
             log: log.to_owned(),
@@ -43,10 +46,10 @@ impl Shipper for StandIn {
             destination: destination.clone(),
             stopping: Arc::default(),
             sender: None,
-            seed: 0,
+            starts: 0,
         };
         stand_in.send_from(0);
-        Some((stand_in, sidecar))
+        (stand_in, sidecar)
     }
 
     fn restart(&mut self, signal: Signal) {
@@ -64,8 +67,8 @@ impl StandIn {
     fn send_from(&mut self, offset: u64) {
         self.stopping = Arc::default();
         // After a restart, batches begin and end at other lines than before.
-        self.seed += 1;
-        let mut random = fastrand::Rng::with_seed(self.seed);
+        self.starts += 1;
+        let mut sizes = drawn(vec(100_000..200_000_usize, 100)).into_iter().cycle().skip(self.starts);
         let (log, port, stopping) =
             (File::open(&self.log).unwrap(), self.sidecar_port, self.stopping.clone());
         self.sender = Some(thread::spawn(move || {
@@ -73,7 +76,7 @@ impl StandIn {
             while !stopping.load(Ordering::Relaxed) {
                 let offset = offsets[offsets.len() - 1];
                 if batch.is_empty() {
-                    batch = whole_lines(&log, offset, random.usize(100_000..200_000));
+                    batch = whole_lines(&log, offset, sizes.next().unwrap());
                 }
                 if !batch.is_empty() && is_done_with(port, &batch) {
                     offsets.push(offset + std::mem::take(&mut batch).len() as u64);

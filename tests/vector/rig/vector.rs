@@ -29,9 +29,9 @@ pub struct Vector {
 }
 
 impl Vector {
-    /// Not started yet, with a running sidecar. `None` if the test is skipped.
-    pub fn init(log: &Path, flags: &[&str], policy: &str) -> Option<(Self, Sidecar)> {
-        let program = programs::find("VECTOR", "vector")?;
+    /// Not started yet, with a running sidecar.
+    pub fn init(log: &Path, flags: &[&str], policy: &str) -> (Self, Sidecar) {
+        let program = programs::find("VECTOR", "vector");
         let vector = Self { program, folder: tempfile::tempdir().unwrap(), port: free_port(), process: None };
         let forward = format!("http://127.0.0.1:{}", vector.port);
         let sidecar = Sidecar::start(&forward, policy, &[]);
@@ -40,7 +40,7 @@ impl Vector {
         init.args(["--listen", &format!("127.0.0.1:{}", sidecar.port), "--forward", &forward])
             .assert()
             .success();
-        Some((vector, sidecar))
+        (vector, sidecar)
     }
 
     pub fn edit(&self, change: impl FnOnce(&mut Value)) {
@@ -70,8 +70,8 @@ impl Shipper for Vector {
         Recording::storm()
     }
 
-    fn launch(log: &Path, destination: &Receiver) -> Option<(Self, Sidecar)> {
-        let (mut vector, sidecar) = Self::init(log, &[], "")?;
+    fn launch(log: &Path, destination: &Receiver) -> (Self, Sidecar) {
+        let (mut vector, sidecar) = Self::init(log, &[], "");
         // The shipped pipeline, but for a sink that the test can break and read at any time.
         vector.edit(|configuration| {
             let sink = &mut configuration["sinks"]["destination"];
@@ -82,7 +82,7 @@ impl Shipper for Vector {
             sink["proxy"] = json!({"enabled": false});
         });
         vector.start();
-        Some((vector, sidecar))
+        (vector, sidecar)
     }
 
     fn restart(&mut self, signal: Signal) {
