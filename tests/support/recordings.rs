@@ -42,6 +42,21 @@ impl Recording {
         Self { path: file("jsonl.zst"), needles: file("needles.tsv"), complete: true, cycle_rule: None }
     }
 
+    /// Real controllers, logged with all bodies and stages.
+    pub fn live_full() -> Self {
+        Self::named("live-full")
+    }
+
+    /// The requests of `live_full`, under an audit policy like that of EKS.
+    pub fn live_eks() -> Self {
+        Self::named("live-eks")
+    }
+
+    /// The requests of `live_full`, at level Metadata.
+    pub fn live_metadata() -> Self {
+        Self::named("live-metadata")
+    }
+
     pub fn steady() -> Self {
         Self::named("steady")
     }
