@@ -7,7 +7,9 @@ use anyhow::{Context, Result, anyhow};
 use wasmtime::component::Linker;
 use wasmtime::{Engine, Store};
 
-use super::bindings::{self, Counters, Fault, Guest, Inspection, PolicyReport, Recovery, Settings, Trace};
+use super::bindings::{
+    self, Counters, Fault, Guest, Inspection, PolicyReport, Recovery, Remark, Settings, Trace,
+};
 use super::policy_file::PolicyFile;
 
 /// An `Err` from a method that takes no policy or journal means that the instance trapped, and is dead.

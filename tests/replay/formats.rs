@@ -3,8 +3,7 @@
 use serde_json::{Value, json};
 
 use super::*;
-use crate::support::recordings::shared;
-use crate::support::skipped;
+use crate::support::recordings::reference;
 
 const EXPORTS: [&str; 11] = [
     "container-stdout.log",
@@ -209,10 +208,10 @@ fn other_messages_in_an_export_are_counted_and_located() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn real_openshift_and_aks_files_are_read_whole() {
     for (name, events) in [("public/openshift-audit.jsonl", 100), ("public/aks-eventhub.json", 22)] {
-        let Some(path) = shared(name) else { return skipped("the public audit files are not at hand") };
-        let report = replay(fs::read(path).unwrap()).report;
+        let report = replay(fs::read(reference(name)).unwrap()).report;
         assert_eq!((&report["events_in"], &report["unreadable"]["lines"]), (&json!(events), &json!(0)));
     }
 }

@@ -7,17 +7,9 @@ pub mod programs;
 pub mod property;
 pub mod recordings;
 
-use std::io::Write;
-
 /// The `auditfold` command of this build.
 pub fn auditfold() -> assert_cmd::Command {
     assert_cmd::Command::new(env!("CARGO_BIN_EXE_auditfold"))
-}
-
-/// Says that a test did not run, past the test runner's capture of output.
-pub fn skipped(why: &str) {
-    let test = std::thread::current().name().unwrap_or("a test").to_owned();
-    std::io::stderr().write_all(format!("\n*** SKIPPED {test}: {why} ***\n").as_bytes()).unwrap();
 }
 
 /// The lines of a log, without their line feeds.
