@@ -3,8 +3,9 @@
 use memchr::memmem;
 
 use super::members::Members;
-use super::{azure, cloudwatch, compact, list};
-use crate::event::Text;
+use super::platform::Platform;
+use super::{azure, cloudwatch, compact, gke, list};
+use crate::event::{Text, before_the_cut};
 
 /// The names under which exports keep the logged line, best first.
 pub const MESSAGE_KEYS: [&str; 6] = ["@message", "message", "log", "log_s", "_raw", "properties"];
@@ -24,8 +25,10 @@ pub struct Contents {
     pub found: Vec<Found>,
     /// The value is itself an event.
     pub is_bare: bool,
+    /// Whose wrapper this is, if it says so.
+    pub platform: Option<Platform>,
     events: usize,
-    /// Pages of a known export, which may be empty.
+    /// Pages of a known export, which may be empty, and events that were cut short.
     pages: usize,
 }
 
@@ -62,7 +65,7 @@ pub fn is_event(json: &str) -> bool {
 
 /// Where the first sign of an event is.
 pub fn first_sign_of_event(bytes: &[u8]) -> Option<usize> {
-    ["auditID", "AuditId", cloudwatch::PACKED]
+    ["auditID", "AuditId", gke::PAYLOAD, cloudwatch::PACKED]
         .into_iter()
         .find_map(|sign| memmem::find(bytes, sign.as_bytes()))
 }
@@ -77,6 +80,10 @@ impl Opener<'_> {
     fn push(&mut self, bytes: Vec<u8>, is_event: bool) {
         self.contents.events += usize::from(is_event);
         self.contents.found.push(Found { bytes, offset: self.offset, is_event });
+    }
+
+    fn note_label(&mut self, name: &str, json: &str) {
+        self.contents.platform = self.contents.platform.or(Platform::of_label(name, json.trim_matches('"')));
     }
 
     fn value(&mut self, json: &str, depth: usize) {
@@ -127,6 +134,7 @@ impl Opener<'_> {
             return;
         }
         for line in text.lines().filter(|line| !line.trim().is_empty()) {
+            self.contents.pages += usize::from(before_the_cut(line.as_bytes()).is_some());
             self.push(line.into(), is_event(line));
         }
     }
@@ -155,7 +163,14 @@ impl Opener<'_> {
             }
             return self.push(bytes, true);
         }
+        if let Some(event) = gke::event(json, &members) {
+            return self.push(event, true);
+        }
+        for (name, value) in &members.0 {
+            self.note_label(name, value);
+        }
         if azure::is_row(|column| members.get(column).is_some()) {
+            self.contents.platform = Some(Platform::Aks);
             let cell = |column: &str| members.text(column).or_else(|| members.get(column).map(String::from));
             return self.push(azure::event(cell), true);
         }
@@ -166,6 +181,7 @@ impl Opener<'_> {
         // These are known for exports even when they hold no audit event.
         let page = cloudwatch::entries(&members)
             .or_else(|| members.page("records", &[]))
+            .or_else(|| members.page("entries", &[]).filter(|list| list.contains(gke::PAYLOAD)))
             .or_else(|| members.list("items").and_then(|_| list::Object::parse(json.as_bytes())?.events()));
         if let Some(list) = page {
             self.contents.pages += 1;
@@ -173,6 +189,7 @@ impl Opener<'_> {
         }
         if let (Some(field), Some(value), 2) = (members.text("field"), members.get("value"), members.0.len())
         {
+            self.note_label(&field, value);
             if MESSAGE_KEYS.contains(&&*field) {
                 self.value(value, depth + 1);
             }

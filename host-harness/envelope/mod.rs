@@ -8,8 +8,11 @@ mod body;
 mod cloudwatch;
 mod compact;
 mod contents;
+pub mod gke;
 mod list;
 mod members;
+mod platform;
 
 pub use body::lines_of_document;
 pub use contents::{Contents, MESSAGE_KEYS, first_sign_of_event, is_event};
+pub use platform::Platform;

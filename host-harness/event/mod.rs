@@ -1,5 +1,6 @@
 //! A borrowed view of an audit event's envelope. The bodies stay unparsed.
 
+mod cut_short;
 pub mod diff;
 pub mod fields;
 mod folded;
@@ -13,6 +14,7 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+pub use cut_short::before_the_cut;
 pub use folded::Folded;
 pub use log_line::{LogLine, without_numbers};
 pub use text::{Text, is_unprintable, printable};

@@ -2,6 +2,8 @@
 
 use anyhow::Result;
 
+use crate::envelope::Platform;
+
 /// Where a line starts in the files of a log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Place {
@@ -23,6 +25,8 @@ pub struct Item<'a> {
     pub line: u64,
     /// By its looks. Only the filter can tell whether it is readable.
     pub is_event: bool,
+    /// Whose wrapper it was in, if that said so.
+    pub platform: Option<Platform>,
 }
 
 pub type Sink<'s> = &'s mut dyn FnMut(Item) -> Result<()>;

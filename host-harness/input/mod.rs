@@ -29,6 +29,7 @@ use progress::Progress;
 use sorter::{Sorted, Sorter};
 use source::Source;
 
+use crate::envelope::Platform;
 use crate::event::{Time, printable};
 
 pub mod help {
@@ -176,6 +177,16 @@ impl Log {
         self.files.iter().map(|file| file.survey.lines).sum()
     }
 
+    /// Of the lines, with a line feed each.
+    pub fn bytes(&self) -> u64 {
+        self.files.iter().map(|file| file.survey.bytes).sum()
+    }
+
+    /// Where the log comes from, if its wrappers or its folders say so.
+    pub fn platform(&self) -> Option<Platform> {
+        self.files.iter().find_map(|file| file.survey.platform.or(Platform::of_path(&file.source.name)))
+    }
+
     /// How many lines look like audit events.
     pub fn audit_events(&self) -> u64 {
         self.files.iter().map(|file| file.survey.events).sum()
@@ -183,6 +194,11 @@ impl Log {
 
     /// The error for a log of which nothing could be used.
     pub fn no_events(&self) -> anyhow::Error {
+        self.unusable(false)
+    }
+
+    /// As `no_events`, under a policy that may already have the preset `log-lines`.
+    pub fn unusable(&self, folds_log_lines: bool) -> anyhow::Error {
         let Some(file) = self.files.iter().find(|file| file.survey.lines > 0) else {
             let names: Vec<&str> = self.names().take(3).collect();
             return anyhow!(
@@ -198,6 +214,11 @@ impl Log {
             "this is binary data, or UTF-16 without a byte order mark; save a log as UTF-8"
         } else if text.contains("@timestamp") && !text.contains("@message") {
             "this export lacks the @message field; add it to the query"
+        } else if head == b"---" || text.starts_with("insertId:") {
+            "this is YAML; give `gcloud logging read` the flag --format=json"
+        } else if folds_log_lines {
+            "nor is any line one that the preset log-lines knows: text that starts with a time, or JSON with a \
+             time and a msg or message"
         } else if text.trim_start().starts_with(['{', '[']) {
             "this JSON is broken, or has no auditID and verb (JSON log lines need presets = [\"log-lines\"])"
         } else {

@@ -7,6 +7,7 @@
 use memchr::memmem;
 
 use super::line::Item;
+use crate::envelope::Platform;
 use crate::event::{SECOND, Time, parse_time};
 
 /// How far back the API server's own timestamps may step.
@@ -60,6 +61,7 @@ pub struct Survey {
     pub bytes: u64,
     /// Its number and its start, for error messages.
     pub first_line: (u64, Vec<u8>),
+    pub platform: Option<Platform>,
     range: Option<(Time, Time)>,
     /// The latest times, oldest first.
     recent: Vec<Time>,
@@ -95,6 +97,7 @@ impl Survey {
             self.first_line = (item.line, item.bytes[..item.bytes.len().min(80)].into());
         }
         self.lines += 1;
+        self.platform = self.platform.or(item.platform);
         self.bytes += item.bytes.len() as u64 + 1;
         self.events += u64::from(item.is_event);
         let Some(time) = time_of(item) else { return };

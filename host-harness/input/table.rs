@@ -9,7 +9,7 @@ use memchr::memmem;
 use super::decode::NOT_UTF8;
 use super::line::{Item, Sink};
 use super::lookahead::Lookahead;
-use crate::envelope::{self, Contents, MESSAGE_KEYS, azure};
+use crate::envelope::{self, Contents, MESSAGE_KEYS, Platform, azure};
 
 /// How much of a file `detect` wants to see.
 pub const HEAD_BYTES: usize = 1 << 18;
@@ -108,7 +108,12 @@ impl Layout {
             if is_azure {
                 let cells = row.iter().map(text).collect::<Result<Vec<_>>>()?;
                 let cell = |name: &str| cells.get(self.column(name)?).map(|&cell| cell.to_owned());
-                sink(Item { bytes: &azure::event(cell), line, is_event: true })?;
+                sink(Item {
+                    bytes: &azure::event(cell),
+                    line,
+                    is_event: true,
+                    platform: Some(Platform::Aks),
+                })?;
                 continue;
             }
             let has_event = |cell: &&[u8]| envelope::first_sign_of_event(cell).is_some();
@@ -116,8 +121,10 @@ impl Layout {
             let longest = || row.iter().max_by_key(|cell| cell.len());
             let cell =
                 named.filter(has_event).or_else(|| row.iter().find(has_event)).or(named).or_else(longest);
+            let label = |(name, cell): (&String, _)| Platform::of_label(name, str::from_utf8(cell).ok()?);
+            let platform = self.header.iter().zip(&row).find_map(label);
             for found in Contents::of_message(text(cell.unwrap_or_default())?).found {
-                sink(Item { bytes: &found.bytes, line, is_event: found.is_event })?;
+                sink(Item { bytes: &found.bytes, line, is_event: found.is_event, platform })?;
             }
         }
     }

@@ -5,6 +5,7 @@ mod command;
 mod events;
 mod findings;
 mod formats;
+mod gke;
 mod html;
 mod order;
 mod report;
