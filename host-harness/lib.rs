@@ -21,3 +21,4 @@ mod report;
 mod sidecar;
 mod suggest;
 mod verify;
+mod words;

@@ -14,7 +14,6 @@ mod terminal;
 mod timeline;
 mod traffic;
 mod view;
-mod words;
 
 use std::fmt::Write;
 
@@ -28,6 +27,7 @@ pub use terminal::Screen;
 pub use traffic::Traffic;
 
 use crate::event::is_unprintable;
+use crate::words;
 
 impl Report {
     pub fn to_json(&self) -> Result<String> {
