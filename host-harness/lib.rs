@@ -19,6 +19,7 @@ mod relay;
 mod replay;
 mod report;
 mod sidecar;
+mod stdio;
 mod suggest;
 mod verify;
 mod words;

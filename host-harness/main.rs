@@ -1,22 +1,41 @@
 //! The `auditfold` command.
 
-use std::io;
+use std::io::{self, Write};
+use std::mem::ManuallyDrop;
+use std::os::fd::{BorrowedFd, FromRawFd, OwnedFd};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-fn main() -> ExitCode {
-    match auditfold::commands::run() {
-        Ok(code) => code,
-        Err(error) if is_broken_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("auditfold: {error:#}");
-            ExitCode::from(2)
-        }
-    }
+const STDOUT: i32 = 1;
+
+static STDOUT_WAS_CLOSED: AtomicBool = AtomicBool::new(false);
+
+/// Runs before Rust's own start, which opens /dev/null in the place of a closed standard output.
+#[used]
+#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+static BEFORE_MAIN: extern "C" fn() = note_closed_stdout;
+
+extern "C" fn note_closed_stdout() {
+    // SAFETY: there is no other thread yet, and asking for the flags of a closed descriptor only fails.
+    let flags = rustix::io::fcntl_getfd(unsafe { BorrowedFd::borrow_raw(STDOUT) });
+    STDOUT_WAS_CLOSED.store(flags.is_err(), Ordering::Relaxed);
 }
 
-fn is_broken_pipe(error: &anyhow::Error) -> bool {
-    error
-        .chain()
-        .filter_map(|cause| cause.downcast_ref::<io::Error>())
-        .any(|io| io.kind() == io::ErrorKind::BrokenPipe)
+/// Makes a closed standard output a pipe without a reader, so that no record goes to /dev/null unnoticed.
+fn break_closed_stdout() -> anyhow::Result<()> {
+    if STDOUT_WAS_CLOSED.load(Ordering::Relaxed) {
+        // SAFETY: the descriptor is open by now, and stays open.
+        let mut stdout = ManuallyDrop::new(unsafe { OwnedFd::from_raw_fd(STDOUT) });
+        rustix::io::dup2(io::pipe()?.1, &mut stdout)?;
+    }
+    Ok(())
+}
+
+fn main() -> ExitCode {
+    break_closed_stdout().and_then(|()| auditfold::commands::run()).unwrap_or_else(|error| {
+        // Standard error may be the same broken pipe.
+        _ = writeln!(io::stderr(), "auditfold: {error:#}");
+        ExitCode::from(2)
+    })
 }

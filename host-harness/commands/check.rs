@@ -9,6 +9,7 @@ use anyhow::Result;
 use crate::event::printable;
 use crate::filter::Component;
 use crate::policy_file::PolicyFile;
+use crate::stdio;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits with 0 if the policy is valid, 1 on a denied warning, and 2 on an error.")]
@@ -28,14 +29,12 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let policy = PolicyFile::load(args.policy.as_deref())?;
     let report = Component::check(&policy)?;
 
-    // The effective policy has standard output to itself, so that it can be saved.
-    let mut said: Box<dyn Write> =
-        if args.effective { Box::new(io::stderr()) } else { Box::new(io::stdout()) };
-    for warning in &report.warnings {
-        writeln!(said, "warning: {}", printable(&policy.locate(warning)))?;
-    }
+    let warning = |remark| format!("warning: {}\n", printable(&policy.locate(remark)));
+    let said: String = report.warnings.iter().map(warning).collect();
     if args.effective {
-        io::stdout().write_all(report.effective.as_bytes())?;
+        // The effective policy has standard output to itself, so that it can be saved.
+        io::stderr().write_all(said.as_bytes())?;
+        stdio::deliver(&report.effective)?;
     } else {
         let warnings = match report.warnings.len() {
             0 => String::new(),
@@ -43,7 +42,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
             count => format!(", with {count} warnings"),
         };
         let dry_run = if report.dry_run { " It is a dry run: nothing will be dropped." } else { "" };
-        writeln!(said, "{}: the policy is valid{warnings}.{dry_run}", policy.name)?;
+        stdio::show(format!("{said}{}: the policy is valid{warnings}.{dry_run}\n", policy.name))?;
     }
     Ok(ExitCode::from(u8::from(args.deny_warnings && !report.warnings.is_empty())))
 }

@@ -1,11 +1,12 @@
 //! `auditfold completions`: prints a shell's completion script.
 
-use std::io::{self, Write};
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
+
+use crate::stdio;
 
 #[derive(clap::Args)]
 #[command(after_help = "For example, in ~/.bashrc: source <(auditfold completions bash)")]
@@ -17,6 +18,6 @@ pub fn run(args: Args) -> Result<ExitCode> {
     // The generator panics if it cannot write, as when a pipe closes.
     let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut super::Cli::command(), "auditfold", &mut script);
-    io::stdout().write_all(&script)?;
+    stdio::show(script)?;
     Ok(ExitCode::SUCCESS)
 }

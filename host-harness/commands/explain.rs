@@ -1,6 +1,5 @@
 //! `auditfold explain`: says why one event passed or was dropped.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,6 +8,7 @@ use anyhow::Result;
 use crate::explain::explain;
 use crate::input::{self, Log};
 use crate::policy_file::PolicyFile;
+use crate::stdio;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,6 +25,6 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let policy = PolicyFile::load(args.policy.as_deref())?;
     let explanation = explain(&Log::open(&args.files)?, args.audit_id.trim(), &policy)?;
-    io::stdout().write_all(explanation.text().as_bytes())?;
+    stdio::show(explanation.text())?;
     Ok(ExitCode::SUCCESS)
 }

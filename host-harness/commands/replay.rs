@@ -11,6 +11,7 @@ use crate::input::{Log, help};
 use crate::policy_file::PolicyFile;
 use crate::replay::{Host, Replay};
 use crate::report::{Destination, Prices, Report, Screen, Setting, Traffic};
+use crate::stdio;
 
 const SAMPLE: &[u8] = include_bytes!("../../recordings/steady.jsonl.zst");
 
@@ -124,6 +125,5 @@ fn print(report: &Report, args: &Args) -> Result<()> {
     let is_displaced = args.out.iter().chain(&args.html).any(|path| Destination::is_standard_output(path));
     let screen = if is_displaced { Screen::of(&io::stderr()) } else { Screen::of(&io::stdout()) };
     let text = if args.json { report.to_json()? } else { report.to_text(screen) };
-    let stream: &mut dyn Write = if is_displaced { &mut io::stderr() } else { &mut io::stdout() };
-    Ok(stream.write_all(text.as_bytes())?)
+    if is_displaced { Ok(io::stderr().write_all(text.as_bytes())?) } else { stdio::show(text) }
 }

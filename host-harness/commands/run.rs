@@ -1,8 +1,5 @@
 //! `auditfold run`: filters standard input to standard output.
 
-use std::fs::File;
-use std::io;
-use std::os::fd::AsFd;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -11,6 +8,7 @@ use anyhow::Result;
 use crate::filter::Component;
 use crate::policy_file::PolicyFile;
 use crate::relay::stream;
+use crate::stdio;
 
 #[derive(clap::Args)]
 #[command(
@@ -25,9 +23,6 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let component = Component::new(&PolicyFile::load(args.policy.as_deref())?)?;
-    // Unbuffered, so that waiting on the descriptor says whether there is more to read.
-    let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let output = File::from(io::stdout().as_fd().try_clone_to_owned()?);
-    stream::filter(component, input, output)?;
+    stream::filter(component, stdio::input()?.0, stdio::output()?)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,6 +1,5 @@
 //! `auditfold suggest`: prints a policy for the floods in a log.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -8,6 +7,7 @@ use anyhow::Result;
 
 use crate::input::{self, Log};
 use crate::policy_file::PolicyFile;
+use crate::stdio;
 use crate::suggest::suggest;
 
 #[derive(clap::Args)]
@@ -22,6 +22,6 @@ pub struct Args {
 pub fn run(args: Args) -> Result<ExitCode> {
     let policy = PolicyFile::load(args.policy.as_deref())?;
     let suggestion = suggest(&Log::open(&args.files)?, &policy)?;
-    io::stdout().write_all(suggestion.policy().as_bytes())?;
+    stdio::deliver(suggestion.policy())?;
     Ok(ExitCode::SUCCESS)
 }

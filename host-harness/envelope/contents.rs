@@ -91,7 +91,7 @@ impl Opener<'_> {
             self.offset = json.as_ptr().addr() - self.whole.as_ptr().addr();
         }
         match json.as_bytes().first() {
-            _ if depth > MOST_DEPTH => {}
+            Some(b'{' | b'[' | b'"') if depth > MOST_DEPTH => self.push_unreadable(json),
             Some(b'{') => self.object(json, depth),
             Some(b'[') => {
                 let mut entries = Vec::new();
@@ -116,10 +116,14 @@ impl Opener<'_> {
         self.value(json, depth);
         let is_cell = || Members::of(json).is_none_or(|members| members.get("field").is_some());
         if before == (self.contents.found.len(), self.contents.pages) && !is_cell() {
-            let mut bytes = Vec::new();
-            compact::append(json, &mut bytes);
-            self.push(bytes, false);
+            self.push_unreadable(json);
         }
+    }
+
+    fn push_unreadable(&mut self, json: &str) {
+        let mut bytes = Vec::new();
+        compact::append(json, &mut bytes);
+        self.push(bytes, false);
     }
 
     fn text(&mut self, text: &str, depth: usize) {

@@ -7,7 +7,10 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::canonical::spelled;
 use super::folded::Folded;
+use super::log_fields::{GAP, remove_from_json, remove_from_text};
+use super::log_time::{Stamp, TIME_KEYS, any_time};
 use super::time::{Time, parse_time};
 
 pub struct LogLine<'a> {
@@ -48,8 +51,39 @@ impl<'a> LogLine<'a> {
         serde_json::from_str(self.folded.as_ref()?).ok()
     }
 
-    /// The first date and time near the start of the message, taken as UTC.
+    /// The time by which the filter folds the line; for a line of another form, any time near its start.
     pub fn time(&self) -> Option<Time> {
+        let text = String::from_utf8_lossy(&self.message);
+        let (prefix, entry) = split_runtime_prefix(&text);
+        let own = match serde_json::from_str(if entry.starts_with('{') { entry } else { "" }) {
+            Ok(mut fields) => take_time(&mut fields),
+            Err(_) => prefix.map(|(time, _)| time).or_else(|| Some(Stamp::of_line(entry)?.time)),
+        };
+        own.or_else(|| self.time_near_start())
+    }
+
+    /// Equal for two lines that the filter may take for repeats, with these `ignore_log_fields`. Nothing for a
+    /// line that it never folds.
+    pub fn compared(&self, ignored_fields: &[String]) -> Option<Vec<u8>> {
+        let (prefix, entry) = split_runtime_prefix(str::from_utf8(self.message.trim_ascii_end()).ok()?);
+        let stream = prefix.map_or("", |(_, stream)| stream).as_bytes();
+        if entry.trim_ascii_start().starts_with('{') {
+            let mut fields = serde_json::from_str(entry).ok()?;
+            take_time(&mut fields)?;
+            let mut fields = Value::Object(fields);
+            remove_from_json(&mut fields, ignored_fields);
+            return Some([stream, spelled(fields).as_bytes()].concat());
+        }
+        let stamp = Stamp::of_line(entry)?;
+        let mut text = entry.as_bytes().to_vec();
+        for Stamp { place, .. } in stamp.repeated_in(entry).into_iter().chain([stamp]) {
+            text.splice(place, [GAP]);
+        }
+        Some([stream, &remove_from_text(text, ignored_fields)].concat())
+    }
+
+    /// Taken as UTC.
+    fn time_near_start(&self) -> Option<Time> {
         const SHAPE: &[u8] = b"0000-00-00 00:00:00";
         let fits = |text: &&[u8]| {
             text.iter().zip(SHAPE).all(|(byte, shape)| match shape {
@@ -60,6 +94,34 @@ impl<'a> LogLine<'a> {
         let found = self.message.windows(SHAPE.len()).take(80).find(fits)?;
         parse_time(&format!("{}Z", str::from_utf8(found).ok()?.replace('/', "-")))
     }
+}
+
+/// Whether a line of text has a time where a logger writes one.
+pub fn starts_log_entry(line: &[u8]) -> bool {
+    Stamp::of_line(&String::from_utf8_lossy(line)).is_some()
+}
+
+/// The time and the stream of a container runtime's `2026-01-02T03:04:05.678901234Z stdout F `, and the rest.
+fn split_runtime_prefix(line: &str) -> (Option<(Time, &str)>, &str) {
+    let split = || {
+        let (time, rest) = line.split_once(' ')?;
+        let stream =
+            [" stdout F ", " stderr F "].into_iter().find(|stream| rest.starts_with(&stream[1..]))?;
+        Some((Some((parse_time(time)?, stream)), &line[time.len() + stream.len()..]))
+    };
+    split().unwrap_or((None, line))
+}
+
+/// Takes the time out of a JSON log line, which is an object with a message.
+fn take_time(fields: &mut Map<String, Value>) -> Option<Time> {
+    fields.get("msg").or(fields.get("message"))?;
+    let (key, time) = TIME_KEYS.into_iter().find_map(|key| {
+        let value = fields.get(key)?;
+        let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+        any_time(&text).filter(|&(_, length)| length == text.len()).map(|(time, _)| (key, time))
+    })?;
+    fields.remove(key);
+    Some(time)
 }
 
 /// The message with every number, and so every time, as `#`.
@@ -83,7 +145,10 @@ fn count_in(json: &[u8]) -> Option<String> {
 fn as_suffix(message: &[u8]) -> Option<(Vec<u8>, String)> {
     const MARK: &[u8] = b" folded=";
     let at = memmem::rfind(message, MARK)?;
-    Some((message[..at].into(), count_in(&message[at + MARK.len()..])?))
+    // The count goes before the white space that a line ends in.
+    let (count, space) =
+        message[at + MARK.len()..].split_at(message[at + MARK.len()..].trim_ascii_end().len());
+    Some(([&message[..at], space].concat(), count_in(count)?))
 }
 
 fn as_first_field(message: &[u8]) -> Option<(Vec<u8>, String)> {

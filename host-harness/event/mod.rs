@@ -1,10 +1,13 @@
 //! A borrowed view of an audit event's envelope. The bodies stay unparsed.
 
+mod canonical;
 mod cut_short;
 pub mod diff;
 pub mod fields;
 mod folded;
+mod log_fields;
 mod log_line;
+mod log_time;
 pub mod path;
 mod text;
 mod time;
@@ -14,11 +17,12 @@ use std::borrow::Cow;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+pub use canonical::canonical;
 pub use cut_short::before_the_cut;
 pub use folded::Folded;
-pub use log_line::{LogLine, without_numbers};
+pub use log_line::{LogLine, starts_log_entry, without_numbers};
 pub use text::{Text, is_unprintable, printable};
-pub use time::{SECOND, Time, parse_time};
+pub use time::{SECOND, Time, has_year, parse_time};
 
 pub const ALL_NODES: &str = "system:node:*";
 

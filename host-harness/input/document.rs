@@ -35,16 +35,17 @@ impl Documents {
             Err(error) => error,
         };
         let error_line = input.line() + error.line() as u64 - 1;
-        if !is_in_broken_value && starts_export(window) {
-            let is_pretty = window.get(line_length).is_some_and(u8::is_ascii_whitespace);
-            let is_whole_file = input.consumed() == 0 && input.is_exhausted() && line_length == window.len();
-            if error.is_eof() && !input.is_exhausted() {
-                return stream(input, 0, sink).map(|()| true);
-            } else if error.is_eof() {
-                return Err(input.error(error_line, CUT_OFF));
-            } else if is_whole_file || is_pretty && error_line > input.line() + 1 {
-                return Err(broken(input, &error));
-            }
+        let is_pretty = window.get(line_length).is_some_and(u8::is_ascii_whitespace);
+        let is_whole_file = input.consumed() == 0 && input.is_exhausted() && line_length == window.len();
+        // The search for an export comes last, because it is long and many a log line starts with a bracket.
+        let is_more_than_a_line =
+            error.is_eof() || is_whole_file || is_pretty && error_line > input.line() + 1;
+        if !is_in_broken_value && is_more_than_a_line && starts_export(window) {
+            return match (error.is_eof(), input.is_exhausted()) {
+                (true, false) => stream(input, 0, sink).map(|()| true),
+                (true, true) => Err(input.error(error_line, CUT_OFF)),
+                (false, _) => Err(broken(input, &error)),
+            };
         }
         self.broken_until = self.broken_until.max(error_line - 1);
         Ok(false)

@@ -15,6 +15,7 @@ mod scan;
 mod sorter;
 mod source;
 mod table;
+mod unreadable;
 
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
@@ -207,23 +208,11 @@ impl Log {
             );
         };
         let (line, head) = &file.survey.first_line;
-        let text = String::from_utf8_lossy(head);
-        let cause = if file.survey.events > 0 {
-            "each is broken JSON, or lacks a proper auditID, verb, stage, user or response code"
-        } else if head.contains(&0) {
-            "this is binary data, or UTF-16 without a byte order mark; save a log as UTF-8"
-        } else if text.contains("@timestamp") && !text.contains("@message") {
-            "this export lacks the @message field; add it to the query"
-        } else if head == b"---" || text.starts_with("insertId:") {
-            "this is YAML; give `gcloud logging read` the flag --format=json"
-        } else if folds_log_lines {
-            "nor is any line one that the preset log-lines knows: text that starts with a time, or JSON with a \
-             time and a msg or message"
-        } else if text.trim_start().starts_with(['{', '[']) {
-            "this JSON is broken, or has no auditID and verb (JSON log lines need presets = [\"log-lines\"])"
-        } else {
-            "this is text (a controller's log needs a --policy with presets = [\"log-lines\"])"
+        let cause = match &file.survey.first_event {
+            Some((line, fault)) => format!("none can be read; in line {line}, {fault}"),
+            None => unreadable::fault_of_file(head).into(),
         };
-        anyhow!("{}:{line}: no audit events: {cause}. It starts: {}", file.source.name, printable(&text))
+        let start = printable(&String::from_utf8_lossy(head));
+        anyhow!("{}:{line}: no audit events: {cause}. It starts: {start}", file.source.name)
     }
 }

@@ -7,6 +7,7 @@
 use memchr::memmem;
 
 use super::line::Item;
+use super::unreadable::fault_of_event;
 use crate::envelope::Platform;
 use crate::event::{SECOND, Time, parse_time};
 
@@ -62,6 +63,8 @@ pub struct Survey {
     /// Its number and its start, for error messages.
     pub first_line: (u64, Vec<u8>),
     pub platform: Option<Platform>,
+    /// Its number, and what is wrong with it if the filter cannot read it.
+    pub first_event: Option<(u64, String)>,
     range: Option<(Time, Time)>,
     /// The latest times, oldest first.
     recent: Vec<Time>,
@@ -95,6 +98,9 @@ impl Survey {
     pub fn add(&mut self, item: Item) {
         if self.lines == 0 {
             self.first_line = (item.line, item.bytes[..item.bytes.len().min(80)].into());
+        }
+        if item.is_event && self.events == 0 {
+            self.first_event = Some((item.line, fault_of_event(item.bytes)));
         }
         self.lines += 1;
         self.platform = self.platform.or(item.platform);

@@ -3,7 +3,6 @@
 use std::collections::HashSet;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Read};
-use std::os::fd::AsFd;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
@@ -11,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::progress::Progress;
 use crate::event::printable;
+use crate::stdio;
 
 pub struct Source {
     /// Safe to print.
@@ -64,8 +64,8 @@ struct Finder {
 
 impl Finder {
     fn add_standard_input(&mut self) -> Result<()> {
-        let file = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-        let identity = identity(&file.metadata()?);
+        let file = stdio::input()?;
+        let identity = identity(&file.0.metadata()?);
         if self.seen.insert(identity) {
             self.sources.push(Source::copy_of("standard input".into(), file, identity)?);
         }
@@ -113,7 +113,7 @@ impl Source {
         Self { name: name.into(), is_from_folder: false, identity: None, length, content }
     }
 
-    fn copy_of(name: String, stream: File, identity: Identity) -> Result<Self> {
+    fn copy_of(name: String, stream: impl Read, identity: Identity) -> Result<Self> {
         let progress = Progress::endless("Receiving");
         let copy = || -> io::Result<File> {
             let file = tempfile::tempfile()?;

@@ -10,6 +10,7 @@ use super::decode::NOT_UTF8;
 use super::line::{Item, Sink};
 use super::lookahead::Lookahead;
 use crate::envelope::{self, Contents, MESSAGE_KEYS, Platform, azure};
+use crate::event::starts_log_entry;
 
 /// How much of a file `detect` wants to see.
 pub const HEAD_BYTES: usize = 1 << 18;
@@ -42,7 +43,16 @@ impl Layout {
             let is_sure = |layout: &Self| {
                 layout.header.len() > 1 || layout.header[0] == "@message" || has_quoted_event(&head[start..])
             };
-            if let Some(layout) = layout.filter(is_sure) {
+            // A title may have one line with a time. More of them, or a header with one, are a controller's log.
+            let is_in_log = || {
+                starts_log_entry(line)
+                    || head[..start]
+                        .split(|&byte| byte == b'\n')
+                        .filter(|line| starts_log_entry(line))
+                        .count()
+                        > 1
+            };
+            if let Some(layout) = layout.filter(|layout| is_sure(layout) && !is_in_log()) {
                 return layout.checked_against(&head[start + line.len()..]);
             }
             start += line.len();

@@ -13,6 +13,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::steps;
 use crate::filter::Component;
+use crate::stdio::{CANNOT_WRITE, Waiting};
 
 /// Small enough to stay in the processor's cache between being read and being compared.
 const READ_BYTES: usize = 256 * 1024;
@@ -24,7 +25,7 @@ const MAX_LINE_BYTES: usize = 16 << 20;
 const TICK: Duration = Duration::from_millis(100);
 
 /// Returns at the end of input or on a signal, once every count is out.
-pub fn filter(component: Component, input: File, output: File) -> Result<()> {
+pub fn filter(component: Component, input: File, output: Waiting) -> Result<()> {
     let is_stopping = Arc::new(AtomicBool::new(false));
     for signal in [SIGINT, SIGTERM, SIGHUP] {
         // A second signal ends a drain that is stuck behind a reader which has stopped.
@@ -38,7 +39,7 @@ pub fn filter(component: Component, input: File, output: File) -> Result<()> {
 
 struct Stream {
     component: Component,
-    output: File,
+    output: Waiting,
     /// Its first `filled` bytes are the start of a line.
     buffer: Vec<u8>,
     filled: usize,
@@ -95,7 +96,7 @@ impl Stream {
         if let Some(last) = memchr::memrchr(b'\n', &self.buffer[start.max(done)..self.filled]) {
             let end = start.max(done) + last + 1;
             let records = self.component.handle(&self.buffer[done..end])?;
-            write(&self.output, &records)?;
+            write(&mut self.output, &records)?;
             done = end;
         }
         if done > 0 {
@@ -104,7 +105,7 @@ impl Stream {
         }
         if self.filled > MAX_LINE_BYTES {
             self.oversized = Some((self.buffer[..Component::HEAD_BYTES].to_vec(), self.filled as u64));
-            write(&self.output, &self.buffer[..std::mem::take(&mut self.filled)])?;
+            write(&mut self.output, &self.buffer[..std::mem::take(&mut self.filled)])?;
         }
         Ok(true)
     }
@@ -119,14 +120,14 @@ impl Stream {
             self.oversized = None;
         }
         let passed = end.map_or(self.filled, |end| end + 1);
-        write(&self.output, &self.buffer[..passed]).map(|()| passed)
+        write(&mut self.output, &self.buffer[..passed]).map(|()| passed)
     }
 
     fn release_idle(&mut self, now: Duration) -> Result<()> {
         loop {
             match steps::release(|| self.component.advance(now.as_millis() as u64))? {
                 records if records.is_empty() => return Ok(()),
-                records => write(&self.output, &records)?,
+                records => write(&mut self.output, &records)?,
             }
         }
     }
@@ -142,13 +143,13 @@ impl Stream {
         {
             last.pop();
         }
-        write(&self.output, &last)?;
-        self.component.drain_all(|trace| write(&self.output, &trace.records))
+        write(&mut self.output, &last)?;
+        self.component.drain_all(|trace| write(&mut self.output, &trace.records))
     }
 }
 
-fn write(mut output: &File, bytes: &[u8]) -> Result<()> {
-    output.write_all(bytes).context("cannot write standard output")
+fn write(output: &mut Waiting, bytes: &[u8]) -> Result<()> {
+    output.write_all(bytes).context(CANNOT_WRITE)
 }
 
 fn wait_for_input(input: &File, timeout: Duration) -> Result<bool> {

@@ -2,13 +2,14 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, BufWriter, Write};
-use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use flate2::write::GzEncoder;
 use tempfile::TempPath;
+
+use crate::stdio::{self, Waiting};
 
 pub struct Destination {
     path: PathBuf,
@@ -18,9 +19,9 @@ pub struct Destination {
 }
 
 enum Writer {
-    Plain(BufWriter<File>),
-    Gzip(Box<GzEncoder<File>>),
-    Zstd(zstd::Encoder<'static, File>),
+    Plain(BufWriter<Waiting>),
+    Gzip(Box<GzEncoder<Waiting>>),
+    Zstd(zstd::Encoder<'static, Waiting>),
 }
 
 fn cannot_write(path: &Path) -> String {
@@ -46,9 +47,9 @@ impl Destination {
     fn open(path: &Path) -> io::Result<Self> {
         let existing = fs::metadata(path).ok();
         let (file, draft) = if Self::is_standard_output(path) {
-            (io::stdout().as_fd().try_clone_to_owned()?.into(), None)
+            (stdio::output()?, None)
         } else if existing.as_ref().is_some_and(|metadata| !metadata.is_file()) {
-            (File::create(path)?, None)
+            (Waiting(File::create(path)?), None)
         } else {
             let permissions =
                 existing.map_or(Permissions::from_mode(0o666), |metadata| metadata.permissions());
@@ -57,7 +58,7 @@ impl Destination {
                 tempfile::Builder::new().prefix(".auditfold").permissions(permissions).tempfile_in(folder);
             // The draft's name would only confuse.
             let (file, draft) = draft.map_err(|error| io::Error::from(error.kind()))?.into_parts();
-            (file, Some(draft))
+            (Waiting(file), Some(draft))
         };
         let writer = match path.extension().and_then(|extension| extension.to_str()) {
             Some("gz") => Writer::Gzip(Box::new(GzEncoder::new(file, flate2::Compression::default()))),
