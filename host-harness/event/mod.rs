@@ -8,6 +8,7 @@ mod folded;
 mod log_fields;
 mod log_line;
 mod log_time;
+pub mod novelty;
 pub mod path;
 mod text;
 mod time;
@@ -22,7 +23,7 @@ pub use cut_short::before_the_cut;
 pub use folded::Folded;
 pub use log_line::{LogLine, starts_log_entry, without_numbers};
 pub use text::{Text, is_unprintable, printable};
-pub use time::{SECOND, Time, has_year, parse_time};
+pub use time::{MINUTE, SECOND, Time, has_year, minute_of, parse_time};
 
 pub const ALL_NODES: &str = "system:node:*";
 
