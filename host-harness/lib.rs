@@ -15,6 +15,7 @@ mod envelope;
 mod event;
 mod explain;
 mod input;
+mod query;
 mod relay;
 mod replay;
 mod report;

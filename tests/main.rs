@@ -5,5 +5,6 @@ mod support;
 mod engine;
 mod fluent_bit;
 mod policies;
+mod query;
 mod replay;
 mod vector;

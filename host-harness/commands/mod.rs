@@ -9,6 +9,7 @@ mod check;
 mod completions;
 mod explain;
 mod init;
+mod query;
 mod replay;
 mod run;
 mod serve;
@@ -40,6 +41,8 @@ enum Command {
     Check(check::Args),
     /// Say why one event passed or was dropped
     Explain(explain::Args),
+    /// Answer questions from a raw or a folded log, with the counts added up
+    Query(query::Args),
     /// Prove that a filtered log accounts for the raw one
     Verify(verify::Args),
     /// Print completions for a shell
@@ -56,6 +59,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Suggest(args) => suggest::run(args),
         Command::Check(args) => check::run(args),
         Command::Explain(args) => explain::run(args),
+        Command::Query(args) => query::run(args),
         Command::Verify(args) => verify::run(args),
         Command::Completions(args) => completions::run(args),
     }

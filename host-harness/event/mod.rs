@@ -3,6 +3,7 @@
 mod canonical;
 mod cut_short;
 pub mod diff;
+pub mod difference;
 pub mod fields;
 mod folded;
 mod log_fields;
@@ -23,7 +24,7 @@ pub use cut_short::before_the_cut;
 pub use folded::Folded;
 pub use log_line::{LogLine, starts_log_entry, without_numbers};
 pub use text::{Text, is_unprintable, printable};
-pub use time::{MINUTE, SECOND, Time, has_year, minute_of, parse_time};
+pub use time::{MINUTE, SECOND, Time, format_time, has_year, minute_of, parse_moment, parse_time};
 
 pub const ALL_NODES: &str = "system:node:*";
 
@@ -155,6 +156,16 @@ impl<'a> Event<'a> {
 
     pub fn has_written(&self) -> bool {
         self.is_write() && self.succeeded() && !self.is_dry_run()
+    }
+
+    /// A write that was answered 5xx may have happened, and a `deletecollection` that failed, in part.
+    pub fn may_have_written(&self) -> bool {
+        let went_through = |code| match code {
+            200..300 | 500.. => true,
+            401 | 403 | 404 => false,
+            _ => self.verb == "deletecollection",
+        };
+        self.is_write() && self.code().is_some_and(went_through) && !self.is_dry_run()
     }
 }
 

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 
 use anyhow::Result;
 
-use super::difference::{Difference, differences};
 use crate::event::Event;
 use crate::event::diff::comparable;
+use crate::event::difference::{Difference, differences};
 use crate::event::fields::identity;
 use crate::filter::{Action, Component, Inspection, Trace, Verdict};
 use crate::input::{Line, Log};

@@ -1,7 +1,6 @@
 //! Replays a log to find out what became of one event, and why.
 
 mod case;
-mod difference;
 mod wording;
 
 use anyhow::{Result, bail};

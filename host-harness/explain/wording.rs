@@ -1,14 +1,9 @@
 //! Words an explanation for a terminal.
 
-use serde_json::Value;
-
 use super::case::{Case, Sighting};
-use super::difference::{Difference, differences};
+use crate::event::difference::{Difference, differences, listed};
 use crate::event::{Event, printable};
 use crate::filter::{Action, Verdict};
-
-const MAX_DIFFERENCES: usize = 12;
-const MAX_VALUE_CHARS: usize = 72;
 
 pub struct Explanation {
     pub cases: Vec<Case>,
@@ -131,24 +126,5 @@ fn count(record: &[u8], verdict: &Verdict, at_end: bool) -> String {
 }
 
 fn difference_lines(found: &[Difference]) -> Vec<String> {
-    let line = |Difference { path, before, after }: &Difference| {
-        let [before, after] =
-            [before, after].map(|value| value.as_ref().map_or("(absent)".into(), Value::to_string));
-        // Two long values are shown from a little before the place where they part.
-        let shared = before.chars().zip(after.chars()).take_while(|(a, b)| a == b).count();
-        let skipped = if shared > MAX_VALUE_CHARS - 16 { shared - 16 } else { 0 };
-        format!("    {path}: {} -> {}", excerpt(&before, skipped), excerpt(&after, skipped))
-    };
-    let mut lines: Vec<String> = found.iter().take(MAX_DIFFERENCES).map(line).collect();
-    if found.len() > MAX_DIFFERENCES {
-        lines.push(format!("    and {} more", found.len() - MAX_DIFFERENCES));
-    }
-    lines
-}
-
-fn excerpt(text: &str, skipped: usize) -> String {
-    let mut rest = text.chars().skip(skipped);
-    let shown: String = rest.by_ref().take(MAX_VALUE_CHARS).collect();
-    let dots = |is_cut: bool| if is_cut { "..." } else { "" };
-    format!("{}{shown}{}", dots(skipped > 0), dots(rest.next().is_some()))
+    listed(found, Difference::old_and_new)
 }

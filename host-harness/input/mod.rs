@@ -12,6 +12,7 @@ mod lookahead;
 mod order;
 mod progress;
 mod scan;
+mod selection;
 mod sorter;
 mod source;
 mod table;

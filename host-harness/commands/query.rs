@@ -1,0 +1,62 @@
+//! `auditfold query`: answers from a raw or a folded log, with the counts added up.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::event::printable;
+use crate::input::{self, Log};
+use crate::query::{Field, Selection, Totals, history, records};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Without --by, --json or --history it prints the records, with their bodies put back."
+)]
+pub struct Args {
+    #[arg(value_name = "FILE", required = true, help = input::help::FILES)]
+    files: Vec<PathBuf>,
+    /// Add up events and bytes by these fields, such as user,verb; minute or hour gives a timeline
+    #[arg(long, value_name = "FIELD", value_delimiter = ',', ignore_case = true, value_enum)]
+    by: Vec<Field>,
+    /// Show the changes of the object that --name selects: who, when, and which fields
+    #[arg(long, requires = "name", conflicts_with = "by")]
+    history: bool,
+    /// Print the rows as JSON. Without --by or --history, one row has the total
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    args.selection.period()?;
+    let log = Log::open(&args.files)?;
+    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+    let caveats = if args.history {
+        history(&log, &args.selection, args.json, &mut out)?
+    } else if args.json || !args.by.is_empty() {
+        let totals = Totals::of(&log, &args.selection, &args.by)?;
+        if args.json {
+            totals.write_json(&mut out)?
+        } else {
+            totals.write_table(&mut out)?
+        }
+        totals.caveats
+    } else {
+        let is_terminal = io::stdout().is_terminal();
+        records(&log, &args.selection, |record| {
+            match is_terminal {
+                true => out.write_all(printable(&String::from_utf8_lossy(record)).as_bytes())?,
+                false => out.write_all(record)?,
+            }
+            Ok(out.write_all(b"\n")?)
+        })?
+    };
+    out.flush()?;
+    if !args.json {
+        caveats.notes().iter().for_each(|note| eprintln!("{note}"));
+    }
+    Ok(ExitCode::SUCCESS)
+}

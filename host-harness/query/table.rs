@@ -1,0 +1,57 @@
+//! Lays totals out for a terminal, a row at a time.
+
+use std::io::{self, Write};
+
+use super::totals::{Row, Totals};
+use crate::event::printable;
+use crate::words::{counted, size};
+
+const BAR_CELLS: u128 = 40;
+/// One odd name must not push every other row's figures off the screen.
+const WIDEST_COLUMN: usize = 80;
+
+impl Totals {
+    pub fn write_table(&self, out: &mut impl Write) -> io::Result<()> {
+        let names = self.by.iter().map(|field| field.key()).chain(["events", "bytes"]);
+        let heading: Vec<String> = names.map(str::to_ascii_uppercase).collect();
+        let mut widths: Vec<usize> = heading.iter().map(String::len).collect();
+        for row in &self.rows {
+            for (width, cell) in widths.iter_mut().zip(self.cells(row)) {
+                *width = cell.chars().count().clamp(*width, WIDEST_COLUMN);
+            }
+        }
+        writeln!(out, "{}", self.line(&heading, &widths))?;
+
+        // A bare timeline gets bars, and shows its silences.
+        let step = self.by.first().and_then(|field| field.step()).filter(|_| self.by.len() == 1);
+        let most = self.rows.iter().map(|row| u128::from(row.amount.events)).max().unwrap_or(0).max(1);
+        let mut previous = None;
+        for row in &self.rows {
+            let mut line = self.line(&self.cells(row), &widths);
+            if let Some(step) = step {
+                let silent = row.step.zip(previous).map_or(0, |(now, before)| (now - before) / step - 1);
+                if silent > 0 {
+                    writeln!(out, "(no events for {})", counted(silent as u64, self.by[0].key()))?;
+                }
+                let cells = (u128::from(row.amount.events) * BAR_CELLS).div_ceil(most);
+                line = format!("{line}  {}", "#".repeat(cells as usize));
+            }
+            previous = row.step;
+            writeln!(out, "{line}")?;
+        }
+        Ok(())
+    }
+
+    fn cells(&self, row: &Row) -> Vec<String> {
+        let shown = |value: String| if value.is_empty() { "-".into() } else { printable(&value) };
+        let figures = [row.amount.events.to_string(), size(row.amount.bytes)];
+        self.values(row).into_iter().map(shown).chain(figures).collect()
+    }
+
+    fn line(&self, cells: &[String], widths: &[usize]) -> String {
+        let padded = cells.iter().zip(widths).enumerate().map(|(column, (cell, &width))| {
+            if column < self.by.len() { format!("{cell:<width$}") } else { format!("{cell:>width$}") }
+        });
+        padded.collect::<Vec<_>>().join("  ")
+    }
+}
