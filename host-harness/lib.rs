@@ -11,6 +11,7 @@ pub mod filter;
 pub use filter::policy_file;
 
 mod amount;
+mod audit_policy;
 mod envelope;
 mod event;
 mod explain;

@@ -79,3 +79,15 @@ pub fn list<S: AsRef<str>>(names: &[S]) -> String {
         _ => shown.concat(),
     }
 }
+
+/// Lines of up to `width` characters, broken at spaces.
+pub fn wrapped(text: &str, width: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + word.chars().count() < width => line.extend([" ", word]),
+            _ => lines.push(word.into()),
+        }
+    }
+    lines
+}

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 
+use crate::audit_policy::{AuditPolicyFile, Effect};
 use crate::event::Event;
 use crate::input::{Log, help};
 use crate::policy_file::PolicyFile;
@@ -25,6 +26,9 @@ pub struct Args {
     /// The policy to try, instead of the default one
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+    /// First make the log what the API server would have written under this audit Policy
+    #[arg(long, value_name = "POLICY.yaml")]
+    audit_policy: Option<PathBuf>,
     /// Write the filtered log here; .gz and .zst are compressed, and - is standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
@@ -54,19 +58,21 @@ fn percentage(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     let policy = PolicyFile::load(args.policy.as_deref())?;
+    let audit_policy = args.audit_policy.as_deref().map(AuditPolicyFile::load).transpose()?;
     let mut replay = Replay::new(&policy, args.host)?;
     let reads_standard_input = |paths: &[PathBuf]| paths.iter().any(|path| path == Path::new("-"));
     ensure!(
         !reads_standard_input(&args.files) || !reads_standard_input(&args.baseline),
         "only one log can be -"
     );
-    let log =
+    let mut log =
         if args.sample { Log::embedded("Sample: a quiet cluster", SAMPLE)? } else { Log::open(&args.files)? };
     let earlier = (!args.baseline.is_empty()).then(|| Log::open(&args.baseline)).transpose()?;
     refuse_to_overwrite(&args, [Some(&log), earlier.as_ref()])?;
     let baseline = earlier.as_ref().map(read_baseline).transpose()?;
     replay.out = args.out.as_deref().map(Destination::create).transpose()?;
     let html = args.html.as_deref().map(Destination::create).transpose()?;
+    let effect = audit_policy.map(|file| simulate(file, &mut log, &policy, args.prices)).transpose()?;
 
     log.for_each_batch(|batch| replay.handle(batch))?;
     if replay.outflow.unreadable_lines() == log.lines() {
@@ -78,6 +84,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         host: if args.host == Host::Component { "component" } else { "fluent-bit" },
         is_sample: args.sample,
         prices: args.prices,
+        audit_policy: effect,
     };
     let report = Report::new(&log, &replay.traffic, &replay.outflow, &counters, baseline.as_ref(), setting);
     if let Some(mut html) = html {
@@ -97,8 +104,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
 }
 
+/// Says what the audit Policy does to the log, and leaves the log as it would have been written.
+fn simulate(file: AuditPolicyFile, log: &mut Log, folding: &PolicyFile, prices: Prices) -> Result<Effect> {
+    let scale = read_baseline(log)?.scale(prices);
+    let effect = Effect::of(&file, log, folding)?.priced(|bytes| scale.dollars_per_month(bytes));
+    log.rewrite(move |line| file.policy.write(line));
+    Ok(effect)
+}
+
 fn refuse_to_overwrite(args: &Args, logs: [Option<&Log>; 2]) -> Result<()> {
-    let mut taken = Vec::from_iter(args.policy.as_deref().map(Destination::resolve));
+    let mut taken =
+        Vec::from_iter(args.policy.iter().chain(&args.audit_policy).map(|it| Destination::resolve(it)));
     for path in args.out.iter().chain(&args.html) {
         let resolved = Destination::resolve(path);
         let is_input = logs.iter().flatten().any(|log| log.includes(path));

@@ -15,4 +15,5 @@ mod platform;
 
 pub use body::lines_of_document;
 pub use contents::{Contents, MESSAGE_KEYS, first_sign_of_event, is_event};
+pub use members::Members;
 pub use platform::Platform;

@@ -18,6 +18,7 @@ mod source;
 mod table;
 mod unreadable;
 
+use std::borrow::Cow;
 use std::cell::OnceCell;
 use std::path::{Path, PathBuf};
 
@@ -44,12 +45,16 @@ struct File {
     text_bytes: u64,
 }
 
+/// What a line becomes, if anything.
+type Rewrite = dyn Fn(&[u8]) -> Option<Cow<[u8]>>;
+
 pub struct Log {
     files: Vec<File>,
     /// Files of a folder that hold no audit event, when others do.
     skipped: Vec<Source>,
     plan: Plan,
     sorted: OnceCell<Sorted>,
+    rewrite: Option<Box<Rewrite>>,
 }
 
 impl Log {
@@ -79,11 +84,25 @@ impl Log {
         let skipped = files.extract_if(.., is_unrelated).map(|file| file.source).collect();
         files.sort_by_key(|file| file.survey.rank());
         let plan = Plan::for_files(files.iter().map(|file| &file.survey));
-        Ok(Self { files, skipped, plan, sorted: OnceCell::new() })
+        Ok(Self { files, skipped, plan, sorted: OnceCell::new(), rewrite: None })
+    }
+
+    /// From now on every visit sees what `rewrite` makes of the lines. The figures stay those of the files.
+    pub fn rewrite(&mut self, rewrite: impl Fn(&[u8]) -> Option<Cow<[u8]>> + 'static) {
+        self.rewrite = Some(Box::new(rewrite));
+    }
+
+    fn rewriting(&self, mut visit: impl FnMut(Line) -> Result<()>) -> impl FnMut(Line) -> Result<()> {
+        move |line| match &self.rewrite {
+            Some(rewrite) => {
+                rewrite(line.bytes).map_or(Ok(()), |bytes| visit(Line { bytes: &bytes, ..line }))
+            }
+            None => visit(line),
+        }
     }
 
     /// Visits every line in time order.
-    pub fn for_each(&self, mut visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
+    pub fn for_each(&self, visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
         if self.plan == Plan::AsStored {
             return self.for_each_as_stored(visit);
         }
@@ -94,7 +113,7 @@ impl Log {
                 self.sorted.get_or_init(|| sorted)
             }
         };
-        sorted.for_each(&mut visit)
+        sorted.for_each(&mut self.rewriting(visit))
     }
 
     pub fn for_each_batch(&self, mut visit: impl FnMut(&Batch) -> Result<()>) -> Result<()> {
@@ -111,7 +130,8 @@ impl Log {
     }
 
     /// Visits every line in the order of the files, which never costs a sort.
-    pub fn for_each_as_stored(&self, mut visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
+    pub fn for_each_as_stored(&self, visit: impl FnMut(Line) -> Result<()>) -> Result<()> {
+        let mut visit = self.rewriting(visit);
         self.read("Working", &mut |item, place| visit(Line { bytes: item.bytes, place }))
     }
 

@@ -9,6 +9,7 @@ use super::prices::{Cost, Prices};
 use super::timeline::{Column, Period};
 use super::traffic::{Tables, Traffic};
 use crate::amount::Amount;
+use crate::audit_policy::Effect;
 use crate::filter::Counters;
 use crate::input::Log;
 
@@ -20,6 +21,8 @@ pub struct Setting {
     pub host: &'static str,
     pub is_sample: bool,
     pub prices: Prices,
+    /// If there is one, all other figures are of the log as this Policy would write it.
+    pub audit_policy: Option<Effect>,
 }
 
 /// The fields are the keys of the JSON, and so a promise to later releases.

@@ -44,7 +44,8 @@ impl Report {
     }
 
     pub fn to_text(&self, screen: Screen) -> String {
-        terminal::render(&view::View::of(self, terminal::ROWS), screen)
+        let audit_policy = self.setting.audit_policy.as_ref().map(|effect| effect.to_text());
+        audit_policy.unwrap_or_default() + &terminal::render(&view::View::of(self, terminal::ROWS), screen)
     }
 
     pub fn to_html(&self) -> Result<String> {

@@ -41,14 +41,7 @@ impl Screen {
 
     fn wrap(self, indent: usize, text: &str) -> Vec<String> {
         let width = self.width.unwrap_or(WIDEST_PROSE).min(WIDEST_PROSE).saturating_sub(indent);
-        let mut lines: Vec<String> = Vec::new();
-        for word in text.split(' ') {
-            match lines.last_mut() {
-                Some(line) if line.chars().count() + word.chars().count() < width => line.extend([" ", word]),
-                _ => lines.push(word.into()),
-            }
-        }
-        lines
+        crate::words::wrapped(text, width)
     }
 
     fn paragraph(self, indent: usize, style: &str, text: &str) -> impl Iterator<Item = String> {

@@ -32,20 +32,22 @@ class Client:
     user_agent: str = "kubectl/v1.34.3 (linux/amd64)"
     address: str = LOOPBACK
 
-    def call(self, method: str, path: str, body: object = None, kind: str = "json", expect: int = 0) -> Answer:
-        """Fails unless the status is `expect`, or a success if that is not given."""
+    def send(self, method: str, path: str, body: object, headers: dict[str, str]) -> tuple[int, str, bytes]:
+        """Returns the status, the audit ID and the body. A client without a token is anonymous."""
         connection = http.client.HTTPSConnection(
             LOOPBACK, self.port, context=self.tls, source_address=(self.address, 0), timeout=60
         )
-        headers = {
-            "Authorization": f"Bearer {self.token}",
-            "User-Agent": self.user_agent,
-            "Content-Type": f"application/{kind}",
-        }
+        credentials = {"Authorization": f"Bearer {self.token}"} if self.token else {}
+        headers = {"User-Agent": self.user_agent, "Content-Type": "application/json"} | credentials | headers
         with contextlib.closing(connection):
             connection.request(method, path, None if body is None else json.dumps(body), headers)
             response = connection.getresponse()
-            answer = Answer(response.status, response.headers["Audit-Id"], json.load(response))
+            return response.status, response.headers["Audit-Id"], response.read()
+
+    def call(self, method: str, path: str, body: object = None, kind: str = "json", expect: int = 0) -> Answer:
+        """Fails unless the status is `expect`, or a success if that is not given."""
+        code, audit_id, content = self.send(method, path, body, {"Content-Type": f"application/{kind}"})
+        answer = Answer(code, audit_id, json.loads(content))
         if answer.code != expect and (expect or answer.code >= 300):
             raise RuntimeError(f"{method} {path}: {answer.code} {answer.body.get('message')}")
         return answer
@@ -71,20 +73,20 @@ def free_port() -> int:
 
 
 @contextlib.contextmanager
-def running(command: list[str], log: Path) -> Iterator[None]:
+def running(command: list[str], log: Path) -> Iterator[subprocess.Popen[bytes]]:
     with log.open("wb") as file, subprocess.Popen(command, stdout=file, stderr=file) as process:
         try:
-            yield
+            yield process
         finally:
             process.terminate()
 
 
 @contextlib.contextmanager
-def cluster(folder: Path, audit_policy: Path) -> Iterator[Client]:
-    """Yields an administrator. The audit log is `audit.log` in `folder`."""
+def cluster(folder: Path, audit_policy: Path, users: str = "") -> Iterator[Client]:
+    """Yields an administrator. The audit log is `audit.log` in `folder`. `users` are more rows for the token file."""
     clients, peers = (f"http://{LOOPBACK}:{free_port()}" for _ in range(2))
     port, token, key = free_port(), secrets.token_hex(16), folder / "accounts.key"
-    (folder / "tokens.csv").write_text(f"{token},admin@example.com,admin,system:masters\n")
+    (folder / "tokens.csv").write_text(f"{token},admin@example.com,admin,system:masters\n{users}")
     subprocess.run(["openssl", "genrsa", "-out", key, "2048"], check=True, capture_output=True)
     etcd = [
         "etcd",
@@ -114,15 +116,20 @@ def cluster(folder: Path, audit_policy: Path) -> Iterator[Client]:
         f"--audit-policy-file={audit_policy}",
         f"--audit-log-path={folder / 'audit.log'}",
     ]
-    with running(etcd, folder / "etcd.log"), running(apiserver, folder / "apiserver.log"):
-        yield wait_for_admin(folder, port, token)
+    with running(etcd, folder / "etcd.log"), running(apiserver, folder / "apiserver.log") as server:
+        yield wait_for_admin(server, folder, port, token)
 
 
-def wait_for_admin(folder: Path, port: int, token: str) -> Client:
-    for _ in range(120):
-        time.sleep(1)
+class DidNotStart(RuntimeError):
+    pass
+
+
+def wait_for_admin(server: subprocess.Popen[bytes], folder: Path, port: int, token: str) -> Client:
+    deadline = time.monotonic() + 300
+    while server.poll() is None and time.monotonic() < deadline:
+        time.sleep(0.25)
         with contextlib.suppress(OSError, RuntimeError):
             admin = Client(port, ssl.create_default_context(cafile=folder / "apiserver.crt"), token)
             admin.call("GET", "/apis/rbac.authorization.k8s.io/v1/clusterroles/cluster-admin")
             return admin
-    raise RuntimeError("kube-apiserver did not start:\n" + (folder / "apiserver.log").read_text()[-2000:])
+    raise DidNotStart("kube-apiserver did not start:\n" + (folder / "apiserver.log").read_text()[-2000:])
