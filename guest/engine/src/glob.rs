@@ -50,6 +50,10 @@ impl Glob {
         self.parts.is_empty()
     }
 
+    pub fn as_literal(&self) -> Option<&[u8]> {
+        self.is_literal().then_some(&self.start)
+    }
+
     /// Whether this pattern matches all that `other` does.
     pub fn covers(&self, other: &Self) -> bool {
         // A byte that no pattern holds, so only a star can match it.

@@ -181,13 +181,15 @@ pub fn folding(policy: &Policy, lines: &[&[u8]]) -> Vec<Vec<u8>> {
     slow.disable_fast_path();
     // For each count: its drops, and whether they are JSON.
     let mut drops = BTreeMap::<u64, (u64, bool)>::new();
-    let mut records = Vec::new();
+    let (mut records, mut held) = (Vec::new(), Vec::new());
     for line in lines {
         let (mut record, mut expected) = (Vec::new(), Vec::new());
         let verdict = fast.handle_event(b"", line, &mut record);
         assert_eq!(verdict, slow.handle_event(b"", line, &mut expected));
         assert_eq!(record, expected);
         match verdict.output {
+            // A held update has a count of its own, which may later move into another.
+            Output::Nothing if is_held(&fast, &verdict) => held.push(verdict.count_id),
             Output::Input => records.push(line.to_vec()),
             Output::Nothing => drops.entry(verdict.count_id).or_insert_with(|| (0, is_json(line))).0 += 1,
             Output::Record => {
@@ -201,13 +203,28 @@ pub fn folding(policy: &Policy, lines: &[&[u8]]) -> Vec<Vec<u8>> {
     let released = drain(&mut fast);
     assert_eq!(released, drain(&mut slow));
     assert_eq!(fast.counters().input, slow.counters().input);
+    let mut held_out = 0;
     for (count_id, record) in released {
+        if held.binary_search(&count_id).is_ok() {
+            held_out += count_in(&record);
+            records.push(record);
+            continue;
+        }
         let (dropped, is_json) = drops.remove(&count_id).unwrap();
         assert_carries(&record, dropped, is_json);
         records.push(record);
     }
-    assert!(drops.is_empty(), "a count never came out");
+    assert!(drops.is_empty() && held_out == held.len(), "a count never came out");
     records
+}
+
+fn is_held(engine: &Engine, verdict: &crate::Verdict) -> bool {
+    engine.rule_name(verdict) == Some("same-version-update")
+}
+
+fn count_in(record: &[u8]) -> usize {
+    let text = String::from_utf8_lossy(record).replace('\\', "");
+    text.split_once(r#"{"count":"#).unwrap().1.split_once(',').unwrap().0.parse().unwrap()
 }
 
 fn drain(engine: &mut Engine) -> Vec<(u64, Vec<u8>)> {
@@ -270,7 +287,7 @@ pub fn journal_of(entries: &[u8]) -> Vec<u8> {
 pub fn packing(base: &[u8], text: &[u8]) -> usize {
     let mut packer = Packer::default();
     let mut packed = [base, text].map(|text| Packed::Whole(text.to_vec()));
-    packed.iter_mut().for_each(|packed| packer.pack(packed, 0));
+    packed.iter_mut().for_each(|packed| packer.pack(packed));
     assert!(*packed[0].unpack() == *base && *packed[1].unpack() == *text);
     packed[1].memory()
 }

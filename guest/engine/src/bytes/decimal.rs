@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::after;
+use super::{ONES, after, word};
 
 /// The value of one to eighteen decimal digits.
 pub(crate) fn parse_decimal(digits: &[u8]) -> Option<u64> {
@@ -31,4 +31,26 @@ pub(crate) fn push_decimal(out: &mut Vec<u8>, mut value: u64, width: usize) {
         used += 1;
     }
     out.extend_from_slice(after(&digits, digits.len() - used));
+}
+
+/// The top bit of each byte of `word` that is not a digit.
+#[inline(always)]
+pub(crate) fn non_digits(word: u64) -> u64 {
+    let offset = word ^ (ONES * 0x30);
+    (((offset & (ONES * 0x7f)) + ONES * 0x76) | offset) & (ONES * 0x80)
+}
+
+/// Whether two texts of one length differ only where both have a digit.
+#[inline(always)]
+pub(crate) fn same_but_for_digits(a: &[u8], b: &[u8]) -> bool {
+    let fits = |a: &[u8; 8], b: &[u8; 8]| {
+        let (a, b) = (word(a), word(b));
+        a == b || (a ^ b) & (((non_digits(a) | non_digits(b)) >> 7) * 0xff) == 0
+    };
+    match (a.last_chunk(), b.last_chunk()) {
+        (Some(last_a), Some(last_b)) => {
+            fits(last_a, last_b) && a.as_chunks().0.iter().zip(b.as_chunks().0).all(|(a, b)| fits(a, b))
+        }
+        _ => a.iter().zip(b).all(|(a, b)| a == b || a.is_ascii_digit() && b.is_ascii_digit()),
+    }
 }

@@ -6,7 +6,7 @@ mod plain;
 mod search;
 
 pub(crate) use compare::{common_length, is, same, same_long, starts_with};
-pub(crate) use decimal::{digit_count, parse_decimal, push_decimal};
+pub(crate) use decimal::{digit_count, non_digits, parse_decimal, push_decimal, same_but_for_digits};
 pub(crate) use plain::{is_plain, past_plain, special_bytes};
 pub(crate) use search::{bytes_equal_to, find, position, split_at_byte};
 

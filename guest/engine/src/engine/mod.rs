@@ -32,6 +32,7 @@ pub struct Engine {
     batches: VecDeque<BatchId>,
     checkpoint: Option<durability::Checkpoint>,
     batches_begun: u64,
+    released_note: Vec<u8>,
 }
 
 impl Engine {
@@ -54,6 +55,7 @@ impl Engine {
             batches: VecDeque::new(),
             checkpoint: None,
             batches_begun: 0,
+            released_note: Vec::new(),
         };
         engine.folding.set_paused(Some(Reason::NoPolicy));
         engine.set_journaling(journaling);
@@ -104,8 +106,8 @@ impl Engine {
             Some(reading) => reading,
             None => {
                 slow_reading = self.reader.read(&self.policy, tag, input);
-                if let Some(holes) = self.reader.holes() {
-                    self.templates.insert(&self.tag, input, holes, &slow_reading);
+                if let Some(leeway) = self.reader.leeway() {
+                    self.templates.insert(&self.tag, input, leeway, &slow_reading);
                 }
                 &slow_reading
             }
@@ -181,7 +183,8 @@ impl Engine {
         loop {
             let count = self.folding.take_due(tags)?;
             let (start, is_dry_run) = (out.len(), count.is_dry_run);
-            let size = count.carrier.push_record(out, &count.label, count.totals);
+            let size = count.push_record(out);
+            self.released_note.clone_from(&count.note);
             let tally = self.counters.place_of_rule(&count.label.rule);
             self.counters.count_projected(size, Some(tally));
             let id = self.folding.close(count, in_place_of);
@@ -191,6 +194,16 @@ impl Engine {
             }
             out.truncate(start);
         }
+    }
+
+    /// Says something of the inputs that follow, which a count keeps with its carrier, in the journal too.
+    pub fn set_note(&mut self, note: &[u8]) {
+        self.folding.set_note(note);
+    }
+
+    /// The note of the count that `poll_release` last returned.
+    pub fn released_note(&self) -> &[u8] {
+        &self.released_note
     }
 
     /// Nothing if the line is not a readable audit event.

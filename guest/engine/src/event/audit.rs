@@ -3,11 +3,17 @@
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
 
+use super::form::{Present, is_duration};
+use super::patch;
 use super::query::{self, Parameter};
-use crate::bytes::{Span, head, is, parse_decimal, position, same, starts_with};
+use crate::bytes::{Span, head, is, is_plain, parse_decimal, position, same, starts_with};
 use crate::json::{Json, Kind, Node, NodeId, ROOT};
+use crate::timestamp::{self, has_apiserver_shape};
 
 pub(crate) const STAGES: [&str; 4] = ["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"];
+
+/// Clients can set an `auditID`. A longer one could carry data, so it is compared.
+const MAX_AUDIT_ID_BYTES: usize = 64;
 
 type Text<'a> = Cow<'a, [u8]>;
 
@@ -32,6 +38,9 @@ pub(crate) struct Event<'a> {
     pub uri: Text<'a>,
     pub object: Option<ObjectRef<'a>>,
     pub code: Option<u16>,
+    /// Why the request was refused.
+    pub message: Text<'a>,
+    pub present: Present<'a>,
     /// But for those of latency and of the authorizer.
     pub annotation_keys: Vec<Text<'a>>,
     pub is_read: bool,
@@ -48,11 +57,22 @@ pub(crate) struct Event<'a> {
 /// Where an event's fields are.
 #[derive(Default)]
 pub(crate) struct Places {
+    /// Empty if it has not the usual form.
     pub audit_id: Span,
+    pub received_time: Span,
     pub stage_time: Span,
     pub uri: Option<NodeId>,
     pub request: Option<NodeId>,
     pub response: Option<NodeId>,
+    pub object_version: Option<NodeId>,
+    /// The annotation in which RBAC names the binding that allowed the request.
+    pub binding: Option<NodeId>,
+    /// The annotation that ends with the seconds by which a token is overdue.
+    pub stale_token: Option<NodeId>,
+    /// The annotations that the API server adds to a slow request.
+    pub latencies: Vec<NodeId>,
+    /// The fields that are not the API server's.
+    pub foreign: Vec<NodeId>,
     /// The values that no comparison looks at.
     pub always_ignored: Vec<NodeId>,
     /// The values that can decide which rule applies, among those that a rule may ignore.
@@ -73,6 +93,8 @@ impl<'a> Event<'a> {
             uri: Text::default(),
             object: None,
             code: None,
+            message: Text::default(),
+            present: Present::new(b""),
             annotation_keys: Vec::new(),
             is_read: false,
             may_have_written: false,
@@ -86,7 +108,7 @@ impl<'a> Event<'a> {
             groups: None,
             path_length: 0,
         };
-        let mut has_user = false;
+        let (mut has_user, mut has_id) = (false, false);
         for (id, node) in json.children(ROOT) {
             match node.key.of(json.text) {
                 key if is(key, b"kind") => {
@@ -94,7 +116,10 @@ impl<'a> Event<'a> {
                     event.require(matches!(&*kind, b"Event"));
                 }
                 key if is(key, b"level") => event.level = event.decisive_text(json, node),
-                key if is(key, b"auditID") => event.places.audit_id = event.ignored_text(json, id, node),
+                key if is(key, b"auditID") => {
+                    has_id = !json.content(node).is_empty();
+                    event.places.audit_id = event.ignored_text(json, id, node, is_usual_id)
+                }
                 key if is(key, b"stage") => event.stage = event.text(json, node),
                 key if is(key, b"requestURI") => {
                     (event.uri, event.places.uri) = (event.decisive_text(json, node), Some(id))
@@ -112,17 +137,26 @@ impl<'a> Event<'a> {
                 key if is(key, b"responseStatus") => event.read_status(json, id, node),
                 key if is(key, b"requestObject") => event.places.request = Some(id),
                 key if is(key, b"responseObject") => event.places.response = Some(id),
-                key if is(key, b"requestReceivedTimestamp") => _ = event.ignored_text(json, id, node),
+                key if is(key, b"requestReceivedTimestamp") => {
+                    event.places.received_time = event.ignored_text(json, id, node, is_time)
+                }
                 key if is(key, b"stageTimestamp") => {
-                    event.places.stage_time = event.ignored_text(json, id, node)
+                    // Whatever it holds: an event whose time cannot be read passes.
+                    event.places.stage_time = event.ignored_text(json, id, node, |_| true)
                 }
                 key if is(key, b"annotations") => event.read_annotations(json, id, node),
                 key if is(key, b"folded") => event.is_already_folded = true,
-                _ => {}
+                key if is(key, b"apiVersion") => {}
+                _ => event.places.foreign.push(id),
             }
         }
         let has_stage = STAGES.iter().any(|stage| same(stage.as_bytes(), &event.stage));
-        event.require(has_user && has_stage && !event.verb.is_empty() && !event.places.audit_id.is_empty());
+        event.require(has_user && has_id && has_stage && !event.verb.is_empty());
+        event.require(!query::has_too_many_parameters(&event.uri));
+        event.present = Present::new(event.places.stage_time.of(json.text));
+        for operation in patch::operations(json, event.places.request) {
+            event.places.decisive.extend(operation.places);
+        }
         event.path_length = position(&event.uri, b'?').unwrap_or(event.uri.len());
         event.is_read = matches!(&*event.verb, b"get" | b"list" | b"watch" | b"head");
         event.may_have_written = !event.is_read && !event.verb.is_empty() && !event.is_write_without_effect();
@@ -144,10 +178,14 @@ impl<'a> Event<'a> {
         self.text(json, node)
     }
 
-    fn ignored_text(&mut self, json: Json, id: NodeId, node: &Node) -> Span {
+    #[inline(always)]
+    fn ignored_text(&mut self, json: Json, id: NodeId, node: &Node, has_form: fn(&[u8]) -> bool) -> Span {
         self.require(node.kind == Kind::String);
+        if node.kind != Kind::String || !has_form(json.content(node).of(json.text)) {
+            return Span::default();
+        }
         self.places.always_ignored.push(id);
-        if node.kind == Kind::String { json.content(node) } else { Span::default() }
+        json.content(node)
     }
 
     fn read_user(&mut self, json: Json<'a>, id: NodeId, node: &Node, is_caller: bool) -> Text<'a> {
@@ -177,8 +215,9 @@ impl<'a> Event<'a> {
     fn read_object(&mut self, json: Json<'a>, id: NodeId, node: &Node) {
         self.require(node.kind == Kind::Object);
         let mut object = ObjectRef::default();
-        for (_, node) in json.children(id) {
+        for (id, node) in json.children(id) {
             match node.key.of(json.text) {
+                key if is(key, b"resourceVersion") => self.places.object_version = Some(id),
                 key if is(key, b"apiGroup") => object.group = self.text(json, node),
                 key if is(key, b"resource") => object.resource = self.text(json, node),
                 key if is(key, b"subresource") => object.subresource = self.text(json, node),
@@ -190,11 +229,17 @@ impl<'a> Event<'a> {
         self.object = Some(object);
     }
 
-    fn read_status(&mut self, json: Json, id: NodeId, node: &Node) {
+    fn read_status(&mut self, json: Json<'a>, id: NodeId, node: &Node) {
         self.require(node.kind == Kind::Object);
         if let Some((_, code)) = json.member(id, b"code") {
             self.code = parse_decimal(code.value.of(json.text)).and_then(|code| u16::try_from(code).ok());
             self.require(self.code.is_some());
+        }
+        if self.code != Some(200)
+            && let Some((_, message)) = json.member(id, b"message")
+        {
+            self.places.decisive.push(message.value);
+            self.message = json.string(message).unwrap_or_default();
         }
     }
 
@@ -202,24 +247,20 @@ impl<'a> Event<'a> {
         self.require(node.kind == Kind::Object);
         for (id, node) in json.children(id) {
             let key = json.key(node);
-            if starts_with(&key, b"apiserver.latency.k8s.io/") {
-                self.ignored_text(json, id, node);
+            if is(&key, b"authorization.k8s.io/reason") {
+                let is_rbac = node.kind == Kind::String
+                    && starts_with(json.content(node).of(json.text), b"RBAC: allowed by ");
+                self.places.binding = is_rbac.then_some(id);
+            } else if starts_with(&key, b"apiserver.latency.k8s.io/") {
+                if json.string(node).is_some_and(|text| is_duration(&text)) {
+                    self.places.latencies.push(id);
+                }
+            } else if is(&key, b"authentication.k8s.io/stale-token") {
+                self.places.stale_token = (node.kind == Kind::String).then_some(id);
             } else if !starts_with(&key, b"authorization.k8s.io/") {
                 self.annotation_keys.push(key);
             }
         }
-    }
-
-    fn is_write_without_effect(&self) -> bool {
-        // A delete's options come from its body if it has one, so its query proves nothing.
-        let is_dry_run = !starts_with(&self.verb, b"delete")
-            && self
-                .parameters()
-                .any(|parameter| matches!((parameter.name, parameter.value), (b"dryRun", b"All")));
-        matches!(&*self.stage, b"RequestReceived")
-            || self.code.is_some_and(|code| (400..500).contains(&code))
-            || self.is_delegated_review()
-            || is_dry_run
     }
 
     pub fn path(&self) -> &[u8] {
@@ -233,39 +274,12 @@ impl<'a> Event<'a> {
     pub fn groups(&self, json: Json<'a>) -> impl Iterator<Item = Text<'a>> {
         json.children(self.groups.unwrap_or(NodeId::MAX)).filter_map(move |(_, node)| json.string(node))
     }
+}
 
-    pub fn is_delegated_review(&self) -> bool {
-        self.object.as_ref().is_some_and(|object| {
-            matches!(
-                (&*object.group, &*object.resource),
-                (b"authentication.k8s.io", b"tokenreviews")
-                    | (b"authorization.k8s.io", b"subjectaccessreviews" | b"localsubjectaccessreviews")
-            )
-        })
-    }
+fn is_usual_id(text: &[u8]) -> bool {
+    text.len() <= MAX_AUDIT_ID_BYTES && is_plain(text)
+}
 
-    /// Whether this is a watch that only goes on from a version, and so does not list what exists.
-    pub fn is_resumed_watch(&self) -> bool {
-        // The API server takes the first value of a parameter, and decodes names, which we do not.
-        let version = self.parameters().find(|parameter| matches!(parameter.name, b"resourceVersion"));
-        let may_list = |parameter: Parameter| match parameter.name {
-            b"sendInitialEvents" => !matches!(parameter.value, b"false"),
-            name => position(name, b'%').is_some(),
-        };
-        matches!(&*self.verb, b"watch")
-            && version.is_some_and(|version| query::is_later_version(version.value))
-            && !self.parameters().any(may_list)
-    }
-
-    /// Whether a repeat of this write proves that it changed nothing: the object had the same version
-    /// afterwards, or the same update was accepted twice against one version.
-    pub fn pins_a_version(&self, json: Json) -> bool {
-        let has_version = |body: Option<NodeId>| {
-            let version =
-                body.and_then(|body| json.member(json.member(body, b"metadata")?.0, b"resourceVersion"));
-            version.and_then(|(_, node)| json.string(node)).is_some_and(|version| !query::is_zero(&version))
-        };
-        has_version(self.places.response)
-            || matches!(&*self.verb, b"update") && has_version(self.places.request)
-    }
+fn is_time(text: &[u8]) -> bool {
+    text.try_into().is_ok_and(has_apiserver_shape) || timestamp::parse(text).is_some()
 }

@@ -1,7 +1,10 @@
 //! A view of one audit event or log line, and its protections.
 
 mod audit;
+mod effect;
+pub(crate) mod form;
 pub(crate) mod log_line;
+pub(crate) mod patch;
 mod protection;
 pub(crate) mod query;
 

@@ -43,7 +43,7 @@ protections! {
     CliClient = "cli-client",
     /// Answered 403.
     Forbidden = "forbidden",
-    /// exec, attach, portforward, proxy, log and ephemeral containers.
+    /// exec, attach, portforward, proxy, log, ephemeral containers, and any upgraded connection.
     Interactive = "interactive",
     TokenRequest = "token-request",
     Secret = "secret",
@@ -89,8 +89,7 @@ impl Protections {
         let verb = &*event.verb;
         let anonymous = matches!(&*event.user, b"system:anonymous" | b"system:unsecured");
         let is_refused = event.code.is_some_and(|code| code >= 400);
-        let creates_or_deletes =
-            matches!(verb, b"create" | b"delete" | b"deletecollection") || event.code == Some(201);
+        let creates_or_deletes = matches!(verb, b"create" | b"delete") || event.code == Some(201);
         let protections = event
             .annotation_keys
             .iter()
@@ -102,7 +101,13 @@ impl Protections {
             .with_if(event.impersonated.is_some(), Protection::Impersonation)
             .with_if(!anonymous && !any_matches(machines, &event.user), Protection::Person)
             .with_if(!anonymous && is_cli_client(&event.user_agent), Protection::CliClient)
-            .with_if(matches!(verb, b"proxy" | b"connect"), Protection::Interactive)
+            .with_if(
+                matches!(verb, b"proxy" | b"connect") || event.code == Some(101),
+                Protection::Interactive,
+            )
+            .with_if(is_denial_by_admission(&event.message), Protection::PolicyViolation)
+            // It may have deleted some objects before it was refused.
+            .with_if(matches!(verb, b"deletecollection"), Protection::CreateOrDelete)
             .with_if(!event.is_read && event.code.is_some_and(|code| code >= 500), Protection::ServerError)
             .with_if(
                 creates_or_deletes && !is_refused && !event.is_delegated_review(),
@@ -142,6 +147,12 @@ impl Protections {
         self.with_if(matches!(key, b"audit.k8s.io/truncated"), Protection::Truncated)
             .with_if(signs.iter().any(|sign| find(key, sign).is_some()), Protection::PolicyViolation)
     }
+}
+
+/// A webhook or an admission policy chooses its own code, so only the API server's words tell.
+fn is_denial_by_admission(message: &[u8]) -> bool {
+    let signs: [&[u8]; 3] = [b"admission webhook", b"AdmissionPolicy", b"violates PodSecurity"];
+    !message.is_empty() && signs.iter().any(|sign| find(message, sign).is_some())
 }
 
 fn is_health_probe(event: &Event) -> bool {

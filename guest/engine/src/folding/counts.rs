@@ -4,6 +4,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use super::Folding;
+use super::key::Key;
 use super::keys::Slot;
 use super::ledger::Ledger;
 use super::traces::Traces;
@@ -19,12 +20,12 @@ pub(crate) struct Checkpoint {
 }
 
 impl Folding {
-    /// Makes the count of the key in `slot` due, if it has one.
+    /// Makes the counts of the key in `slot` due.
     pub(super) fn release(&mut self, slot: Slot) {
-        if self.keys.get(slot).is_some_and(|key| key.count.is_some())
-            && let Some(count) = self.keys.get_mut(slot).and_then(|key| key.count.take())
+        if self.keys.get(slot).is_some_and(Key::has_counts)
+            && let Some(key) = self.keys.get_mut(slot)
         {
-            self.ledger.make_due(count);
+            key.take_counts().for_each(|count| self.ledger.make_due(count));
         }
     }
 
@@ -76,7 +77,8 @@ impl Folding {
     }
 
     pub fn stored_counts(&self) -> Vec<StoredCount> {
-        let in_keys = (0..self.keys.slot_count()).filter_map(|slot| self.keys.get(slot)?.count.as_ref());
+        let in_keys =
+            (0..self.keys.slot_count()).filter_map(|slot| self.keys.get(slot)).flat_map(Key::counts);
         let pending = self.ledger.due().chain(in_keys).filter(|count| !count.is_dry_run);
         let mut counts = Vec::new();
         pending.for_each(|count| counts.push((count.clone(), None)));

@@ -5,6 +5,7 @@ use alloc::sync::Arc;
 use super::cycle::CycleState;
 use super::window::Window;
 use crate::digest::Digest;
+use crate::policy::{Rule, Writes};
 use crate::record::Count;
 
 /// A key survives this many rounds of eviction after its repeats stop.
@@ -15,13 +16,21 @@ pub(super) struct Key {
     pub digest: Digest,
     pub window: Window,
     pub count: Option<Arc<Count>>,
+    /// The latest update of a run, as a count of one. It may be a real change.
+    pub held: Option<Arc<Count>>,
+    pub writes: Writes,
+    /// The version at which its last write left the object, or 0 if that is not logged.
+    pub version: u64,
+    /// Whether that write also showed the other version that it replaced.
+    pub is_chained: bool,
     /// Whether a stack trace followed its last line.
     pub has_trace: bool,
     pub cycle: CycleState,
     /// The object whose last successful write had this key.
     pub last_write_of: Option<u64>,
     pub seen_ms: u64,
-    pub release_after_ms: u64,
+    release_after_ms: u64,
+    is_patient: bool,
     /// When its entry in the timers fires, if it has one.
     pub timer_ms: Option<u64>,
     pub heat: u8,
@@ -30,16 +39,21 @@ pub(super) struct Key {
 }
 
 impl Key {
-    pub fn new(digest: Digest, window: Window, now_ms: u64, release_after_ms: u64) -> Self {
+    pub fn new(digest: Digest, window: Window, now_ms: u64, rule: &Rule) -> Self {
         Self {
             digest,
             window,
             count: None,
+            held: None,
+            writes: rule.writes,
+            version: 0,
+            is_chained: false,
             has_trace: false,
             cycle: CycleState::default(),
             last_write_of: None,
             seen_ms: now_ms,
-            release_after_ms,
+            release_after_ms: rule.release_after_ms,
+            is_patient: rule.is_patient,
             timer_ms: None,
             heat: 0,
             saved_in: 0,
@@ -57,7 +71,30 @@ impl Key {
         self.last_write_of == Some(object)
     }
 
+    /// Whether a write that was made against `sent` may directly follow this key's last.
+    #[inline(always)]
+    pub fn left_version(&self, sent: u64) -> bool {
+        sent == 0 || sent == self.version
+    }
+
+    pub fn counts(&self) -> impl Iterator<Item = &Arc<Count>> {
+        self.count.iter().chain(&self.held)
+    }
+
+    pub fn has_counts(&self) -> bool {
+        self.count.is_some() || self.held.is_some()
+    }
+
+    pub fn take_counts(&mut self) -> impl Iterator<Item = Arc<Count>> + use<> {
+        self.count.take().into_iter().chain(self.held.take())
+    }
+
+    /// When its held update, or else its count, has waited long enough.
     pub fn idle_at_ms(&self) -> u64 {
-        self.seen_ms.saturating_add(self.release_after_ms)
+        self.seen_ms.saturating_add(match self.held {
+            Some(_) => self.release_after_ms.min(self.window.hold_ms()),
+            None if self.is_patient => self.release_after_ms.max(self.window.patience_ms()),
+            None => self.release_after_ms,
+        })
     }
 }

@@ -13,7 +13,7 @@ use crate::digest::Digest;
 use crate::record::Count;
 
 /// What a key takes, with its share of the tables and of what it points at.
-pub(super) const KEY_BYTES: usize = 288;
+pub(super) const KEY_BYTES: usize = 320;
 
 pub(super) type Slot = u32;
 
@@ -82,7 +82,7 @@ impl Keys {
         }
         add(&mut self.by_digest, key.digest.0, slot);
         if let Some(place) = self.slots.get_mut(slot as usize) {
-            *place = Some(Key { saved_in: self.batch, ..key });
+            place.insert(key).saved_in = self.batch;
         }
         slot
     }
@@ -96,27 +96,33 @@ impl Keys {
         Some(key)
     }
 
-    /// Notes that `object` was written, by the key in `slot` if it is one that must know.
-    #[inline(never)]
-    pub fn note_write(&mut self, object: u64, slot: Option<Slot>) {
-        if let Some(previous) =
-            take(&mut self.by_last_write, object, |_| true).and_then(|slot| self.get_mut(slot))
-        {
+    #[inline(always)]
+    pub fn last_writer(&self, object: u64) -> Option<&Key> {
+        self.get(self.by_last_write.find(object, |&(other, _)| other == object)?.1)
+    }
+
+    /// Notes that `object` was written, by the key in `slot` if it is one that must know. Returns the key that
+    /// wrote before.
+    #[inline(always)]
+    pub fn note_write(&mut self, object: u64, slot: Option<Slot>) -> Option<Slot> {
+        let previous = take(&mut self.by_last_write, object, |_| true);
+        if let Some(previous) = previous.and_then(|slot| self.get_mut(slot)) {
             previous.last_write_of = None;
         }
         if let Some((slot, key)) = slot.and_then(|slot| Some((slot, self.get_mut(slot)?))) {
             key.last_write_of.replace(object).map(|former| take(&mut self.by_last_write, former, |_| true));
             add(&mut self.by_last_write, object, slot);
         }
+        previous
     }
 
     /// Makes the key in `slot` the last writer of `object` if it goes on with a settled cycle. Otherwise it
     /// learns this step.
     #[inline(never)]
-    pub fn follow_cycle(&mut self, object: u64, slot: Slot) {
-        let last = self.by_last_write.find(object, |&(other, _)| other == object);
-        let previous = last
-            .and_then(|&(_, slot)| self.get(slot))
+    pub fn follow_cycle(&mut self, object: u64, slot: Slot, sent_version: u64) {
+        let previous = self
+            .last_writer(object)
+            .filter(|key| key.left_version(sent_version))
             .map(|key| (key.digest, key.cycle.round, key.cycle.is_settled));
         if self.get_mut(slot).is_some_and(|key| key.cycle.follow(previous)) {
             self.note_write(object, Some(slot));
@@ -125,7 +131,10 @@ impl Keys {
 
     /// Makes sure that the key's count is looked at when it could be idle.
     pub fn start_timer(&mut self, slot: Slot) {
-        let Some(key) = self.get_mut(slot).filter(|key| key.timer_ms.is_none()) else { return };
+        let Some(key) = self.get_mut(slot).filter(|key| key.timer_ms.is_none_or(|at| at > key.idle_at_ms()))
+        else {
+            return;
+        };
         let at = *key.timer_ms.insert(key.idle_at_ms());
         self.timers.push(Reverse((at, slot)));
         // Evicted keys leave their timers behind, and without a clock those never fire.
@@ -140,11 +149,13 @@ impl Keys {
             let Reverse((at, slot)) = self.timers.pop()?;
             let Some(key) = self.get_mut(slot).filter(|key| key.timer_ms == Some(at)) else { continue };
             key.timer_ms = None;
-            if key.count.is_some() {
-                if key.idle_at_ms() <= now_ms {
-                    return key.count.take();
-                }
+            let idle =
+                (key.idle_at_ms() <= now_ms).then(|| key.held.take().or_else(|| key.count.take())).flatten();
+            if key.has_counts() {
                 self.start_timer(slot);
+            }
+            if idle.is_some() {
+                return idle;
             }
         }
         None
@@ -170,7 +181,7 @@ impl Keys {
         for _ in 0..self.slots.len().div_ceil(64) {
             self.expiry_hand = if self.expiry_hand + 1 < self.slots.len() { self.expiry_hand + 1 } else { 0 };
             let slot = self.expiry_hand as Slot;
-            if self.get(slot).is_some_and(|key| key.count.is_none() && key.seen_ms < before_ms) {
+            if self.get(slot).is_some_and(|key| !key.has_counts() && key.seen_ms < before_ms) {
                 self.remove(slot);
             }
         }

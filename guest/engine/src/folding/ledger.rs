@@ -6,8 +6,9 @@ use alloc::vec::Vec;
 
 use crate::bytes::same;
 use crate::journal::Writer;
-use crate::record::{Count, Totals};
+use crate::record::{Count, Minutes, Totals};
 use crate::tag::Tags;
+use crate::timestamp::Micros;
 
 #[derive(Clone)]
 struct Queue {
@@ -50,13 +51,38 @@ impl Ledger {
         self.last_id = self.last_id.max(id);
     }
 
+    /// Returns whether the count takes more memory than before.
     #[inline(always)]
-    pub fn add(&mut self, count: &mut Arc<Count>, event: Totals) {
+    pub fn add(&mut self, count: &mut Arc<Count>, event: Totals) -> bool {
         let count = Arc::make_mut(count);
+        let changes_minutes = Minutes::are_changed_by(event.last, &count.totals);
+        if changes_minutes {
+            self.add_to_minutes(count, event.last);
+        }
         count.totals = count.totals.plus(event);
         self.pending_events = self.pending_events.wrapping_add(1);
         if !count.is_dry_run {
             self.journal.update(count);
+        }
+        changes_minutes
+    }
+
+    #[inline(never)]
+    fn add_to_minutes(&mut self, count: &mut Count, time: Micros) {
+        self.memory -= count.minutes.0.len();
+        count.minutes.add(&count.totals, time);
+        self.memory += count.minutes.0.len();
+        if !count.is_dry_run {
+            self.journal.minutes(count);
+        }
+    }
+
+    /// Moves the one event of `held` into `count`.
+    pub fn merge(&mut self, count: &mut Arc<Count>, held: &Count) {
+        self.add(count, held.totals);
+        self.settle(held);
+        if !held.is_dry_run {
+            self.journal.close(held.id);
         }
     }
 

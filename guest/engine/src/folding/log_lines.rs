@@ -67,7 +67,7 @@ impl Folding {
         let bare = Layout { splice_at: line_layout.splice_at - line_layout.line.start, ..*line_layout };
         out.extend_from_slice(head(input.text, layout.line.start()));
         let carrier = Carrier::whole(between(line, start, line_layout.splice_at as usize), &bare, *size);
-        let record_size = carrier.push_record(out, &count.label, count.totals);
+        let record_size = carrier.push_record(out, &count.label, count.totals, &count.minutes);
         out.extend_from_slice(if layout.spelling == Spelling::Quoted { b"\\n" } else { b"\n" });
         out.extend_from_slice(after(input.text, layout.line.start()));
         Decision {

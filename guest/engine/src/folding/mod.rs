@@ -6,10 +6,12 @@ mod key;
 mod keys;
 mod ledger;
 mod log_lines;
+mod order;
 mod repeats;
 mod rhythm;
 mod room;
 mod traces;
+mod updates;
 mod window;
 
 use alloc::vec::Vec;
@@ -78,6 +80,8 @@ pub(crate) struct Folding {
     next_housekeeping_ms: u64,
     packer: Packer,
     times: TimeReader,
+    /// What the host says of the present input.
+    note: Vec<u8>,
 }
 
 impl Folding {
@@ -94,6 +98,10 @@ impl Folding {
 
     pub fn set_paused(&mut self, reason: Option<Reason>) {
         self.paused = reason;
+    }
+
+    pub fn set_note(&mut self, note: &[u8]) {
+        self.note = note.to_vec();
     }
 
     #[inline(always)]
@@ -142,7 +150,7 @@ impl Folding {
     #[inline(never)]
     fn pass(&mut self, input: &Input, reason: Reason) -> Decision {
         if let Some(object) = input.reading.written {
-            self.keys.note_write(object, None);
+            self.note_write(object, None);
         }
         Decision::pass(self.paused.filter(|&paused| paused == Reason::NoPolicy).unwrap_or(reason))
     }

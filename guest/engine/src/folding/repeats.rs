@@ -4,11 +4,12 @@ use alloc::vec::Vec;
 
 use super::key::Key;
 use super::keys::{KEY_BYTES, Slot};
+use super::order::Versions;
 use super::window::{Fate, Repeat, Window};
 use super::{Decision, Folding, Input};
 use crate::policy::{Rule, Writes};
 use crate::reading::{Foldable, Time};
-use crate::record::{Action, Carrier, Count, Packer, Reason, Totals};
+use crate::record::{Action, Carrier, Count, Minutes, Packer, Reason, Totals};
 use crate::timestamp::Micros;
 
 impl Folding {
@@ -31,27 +32,36 @@ impl Folding {
             return self.admit(input, event, rule, time);
         };
         let written = input.reading.written;
-        let ordered_write = written.filter(|_| rule.writes.is_ordered());
-        if let Some(object) = ordered_write.filter(|_| rule.writes == Writes::Cycle) {
-            self.keys.follow_cycle(object, slot);
+        let mut follows_own_write = None;
+        if let Some(object) = written {
+            match rule.writes {
+                Writes::SameVersion => return self.fold_update(input, event, rule, slot, time),
+                Writes::Consecutive | Writes::Cycle => {
+                    follows_own_write =
+                        Some(self.follow(object, slot, Versions::of(&event.evidence, input.text), rule));
+                }
+                Writes::Unchanged | Writes::Any => {
+                    self.note_unordered_write(object, &event.evidence, input.text)
+                }
+            }
         }
         let Some(key) = self.keys.get_mut(slot) else { return self.pass(input, Reason::NoRoom) };
         key.note_repeat(self.now_ms);
-        let follows_own_write = ordered_write.map(|object| key.wrote_last(object));
-        let counted = key.count.as_ref().map_or(0, |count| count.totals.events);
-        let repeat = Repeat { rule, time, has_bodies: event.layout.has_bodies(), follows_own_write, counted };
-        let decision = match (key.window.judge(&repeat), &mut key.count) {
+        let (has_bodies, binding) = (event.layout.has_bodies(), event.evidence.binding);
+        let counted = key.count.as_ref().map(|count| &count.totals);
+        let repeat = Repeat { rule, time, has_bodies, binding, follows_own_write, counted };
+        match (key.window.judge(&repeat), &mut key.count) {
             (Fate::Join(time), Some(count)) => {
-                self.ledger.add(count, Totals::of_one(input.reading.size, time));
-                Decision::drop_into(count.id)
+                let (has_grown, id) =
+                    (self.ledger.add(count, Totals::of_one(input.reading.size, time)), count.id);
+                if has_grown {
+                    self.make_room(0);
+                }
+                Decision::drop_into(id)
             }
-            (Fate::Pass(reason), _) if follows_own_write == Some(false) => return self.pass(input, reason),
+            (Fate::Pass(reason), _) if follows_own_write == Some(false) => self.pass(input, reason),
             (fate, _) => self.carry_out(fate, input, event, rule, slot, out),
-        };
-        if let Some(object) = written.filter(|_| ordered_write.is_none()) {
-            self.keys.note_write(object, None);
         }
-        decision
     }
 
     /// The first event of its key.
@@ -62,14 +72,11 @@ impl Folding {
         if !self.make_room(KEY_BYTES) {
             return self.pass(input, Reason::NoRoom);
         }
-        let mut window = Window::starting_at(time);
+        let mut window = Window::starting_at(time, rule, event.evidence.binding);
         window.note_whole(owner_of_bodies(input, event), time);
-        let slot = self.keys.insert(Key::new(event.digest, window, self.now_ms, rule.release_after_ms));
+        let slot = self.keys.insert(Key::new(event.digest, window, self.now_ms, rule));
         if let Some(object) = input.reading.written {
-            if rule.writes == Writes::Cycle {
-                self.keys.follow_cycle(object, slot);
-            }
-            self.keys.note_write(object, rule.writes.is_ordered().then_some(slot));
+            self.note_first_write(object, slot, input, &event.evidence, rule);
         }
         Decision::pass(Reason::First)
     }
@@ -84,19 +91,21 @@ impl Folding {
         slot: Slot,
         out: &mut Vec<u8>,
     ) -> Decision {
-        if matches!(fate, Fate::Leap(_) | Fate::Resume(_)) {
+        if matches!(fate, Fate::Leap(_) | Fate::Restart(..)) {
             self.release(slot);
         }
         let Some(key) = self.keys.get_mut(slot) else { return Decision::pass(Reason::NoRoom) };
         if let Fate::Leap(time) = fate {
-            fate = key.window.judge_at_edge(rule, time, 0);
+            fate = key.window.judge_at_edge(rule, time, None);
         }
         let time = match fate {
             Fate::Start(time) | Fate::Carry(time) => time,
-            Fate::Resume(time) => {
+            Fate::Restart(time, reason) => {
                 key.window.note_whole(owner_of_bodies(input, event), time);
-                input.reading.written.inspect(|&object| self.keys.note_write(object, Some(slot)));
-                return Decision::pass(Reason::Interrupted);
+                if let Some(object) = input.reading.written.filter(|_| rule.writes.is_ordered()) {
+                    self.note_write(object, Some(slot));
+                }
+                return Decision::pass(reason);
             }
             Fate::Pass(reason) => return Decision::pass(reason),
             Fate::Join(_) | Fate::Leap(_) => return Decision::pass(Reason::BadTime),
@@ -112,20 +121,22 @@ impl Folding {
         if let Fate::Start(_) = fate {
             return self.start_count(input, rule, event, carrier, own);
         }
-        if carrier.bodies.is_empty() {
+        if carrier.bodies.id.is_empty() {
             key.window.note_whole(owner_of_bodies(input, event), time);
         }
         let count = key.count.take();
-        if count.is_none() && carrier.bodies.is_empty() {
+        if count.is_none() && carrier.bodies.id.is_empty() {
             return Decision::pass(Reason::Window);
         }
         let totals = count.as_ref().map_or(own, |count| count.totals.plus(own));
-        let record_size = carrier.push_record(out, &rule.label, totals);
+        let mut minutes = count.as_ref().map(|count| count.minutes.clone()).unwrap_or_default();
+        count.iter().for_each(|count| minutes.add(&count.totals, time));
+        let record_size = carrier.push_record(out, &rule.label, totals, &minutes);
         let count_id = count.map_or(0, |count| self.close(count, Some(input.text)));
         Decision { action: Action::Carried(Reason::Window), count_id, record_size }
     }
 
-    fn start_count(
+    pub(super) fn start_count(
         &mut self,
         input: &Input,
         rule: &Rule,
@@ -134,17 +145,27 @@ impl Folding {
         totals: Totals,
     ) -> Decision {
         if self.ledger.pending_counts >= Packer::WORTH_IT_FROM as u64 {
-            self.packer
-                .pack(&mut carrier.text, input.reading.caller.as_ref().map_or(0, |caller| caller.hash));
+            self.packer.pack(&mut carrier.text);
         }
         let (tag, label) = (input.tag.name.clone(), rule.label.clone());
-        let count = Count { id: 0, tag, label, carrier, totals, is_dry_run: input.policy.dry_run };
+        let count = Count {
+            id: 0,
+            tag,
+            label,
+            carrier,
+            totals,
+            minutes: Minutes::default(),
+            note: self.note.clone(),
+            is_dry_run: input.policy.dry_run,
+        };
         // Making room can evict this very key.
         let slot = self.make_room(count.memory()).then(|| self.keys.find(event.digest)).flatten();
         let Some((slot, key)) = slot.and_then(|slot| Some((slot, self.keys.get_mut(slot)?))) else {
             return Decision::pass(Reason::NoRoom);
         };
-        let count_id = key.count.insert(self.ledger.open(count)).id;
+        let is_held = rule.writes == Writes::SameVersion && input.reading.written.is_some();
+        let count_id =
+            (if is_held { &mut key.held } else { &mut key.count }).insert(self.ledger.open(count)).id;
         self.keys.start_timer(slot);
         Decision::drop_into(count_id)
     }

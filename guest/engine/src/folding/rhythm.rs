@@ -1,4 +1,4 @@
-//! Notices when a heartbeat comes back after a silence.
+//! Learns how often a key repeats, and notices when a heartbeat comes back after a silence.
 //!
 //! A lock can be taken through another API server, whose log this filter never sees. Where bodies are not
 //! logged, the renewal that takes it back differs from the others only by the silence before it: client-go
@@ -18,23 +18,39 @@ const GAPS_TO_LEARN: u8 = 3;
 pub(super) struct Rhythm {
     last: Micros,
     /// The shortest recent gap. It creeps up, so that one quick retry is forgotten.
-    period: Micros,
+    shortest: Micros,
+    /// The longest recent gap. It creeps down.
+    longest: Micros,
     gaps: u8,
 }
 
 impl Rhythm {
     pub fn starting_at(time: Micros) -> Self {
-        Self { last: time, period: Micros::MAX / 8, gaps: 0 }
+        Self { last: time, shortest: Micros::MAX / 8, longest: 0, gaps: 0 }
     }
 
-    /// Notes a beat, and returns the length of the silence that it ends, if it ends one.
+    /// Notes a repeat, and returns the gap before it.
     #[inline(always)]
-    pub fn beat(&mut self, time: Micros) -> Option<Micros> {
-        let gap = Some(time - core::mem::replace(&mut self.last, time)).filter(|&gap| gap > 0)?;
+    pub fn beat(&mut self, time: Micros) -> Micros {
+        let gap = time - core::mem::replace(&mut self.last, time);
+        self.longest = gap.max(self.longest - (self.longest >> 4));
+        gap
+    }
+
+    pub fn longest_gap(&self) -> Micros {
+        self.longest
+    }
+
+    /// Learns from a heartbeat's gap, and returns whether it was a silence.
+    #[inline(always)]
+    pub fn was_silence(&mut self, gap: Micros) -> bool {
+        if gap <= 0 {
+            return false;
+        }
         let is_silence =
-            gap > SHORTEST_SILENCE && gap > MISSED_BEATS * self.period && self.gaps >= GAPS_TO_LEARN;
-        self.period = gap.min(self.period + self.period / 32 + SECOND / 20);
+            gap > SHORTEST_SILENCE && gap > MISSED_BEATS * self.shortest && self.gaps >= GAPS_TO_LEARN;
+        self.shortest = gap.min(self.shortest + (self.shortest >> 5) + SECOND / 20);
         self.gaps = self.gaps.saturating_add(1);
-        is_silence.then_some(gap)
+        is_silence
     }
 }

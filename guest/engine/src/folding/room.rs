@@ -26,9 +26,9 @@ impl Folding {
     }
 
     pub(super) fn evict(&mut self) -> bool {
-        let Some(key) = self.keys.evict() else { return false };
+        let Some(mut key) = self.keys.evict() else { return false };
         self.evicted_keys += 1;
-        key.count.into_iter().for_each(|count| self.ledger.make_due(count));
+        key.take_counts().for_each(|count| self.ledger.make_due(count));
         true
     }
 }

@@ -2,31 +2,45 @@
 //!
 //! An event gets here only if a rule that folds matched it, and an earlier event had the same key: the two are
 //! equal in all that the rule does not ignore. Every other input passes. `judge` says what becomes of the event,
-//! and the rest of `folding` carries that out. Where it cannot, the event passes.
+//! or `judge_update` for `writes = "same-version"`, and the rest of `folding` carries that out. Where it cannot,
+//! the event passes.
 
 use alloc::vec::Vec;
 
 use super::rhythm::Rhythm;
-use crate::bytes::is_plain;
 use crate::policy::{Rule, RuleAction};
-use crate::record::Reason;
-use crate::timestamp::{DAY, Micros};
+use crate::record::{Pointer, Reason, Totals};
+use crate::timestamp::{DAY, Micros, SECOND};
 
 /// A time this far past the end of its key's window is a clock's fault until a second one confirms it.
 const MAX_LEAP: Micros = 30 * DAY;
 
-/// Clients can set an `auditID`. A longer one is not kept, so records after it keep their bodies.
-const MAX_AUDIT_ID_BYTES: usize = 64;
+/// Each window of a key that goes on repeating is this many times as long as the one before.
+const GROWTH: Micros = 4;
+
+const FEW_EVENTS: u64 = 10;
+
+/// A count that has stood still for longer is not carried by the next repeat: its minutes would be mostly 0.
+const MAX_PAUSE: Micros = 2 * 3600 * SECOND;
+
+/// A key remembers so many bindings. An event that another one allowed always passes.
+const MAX_BINDINGS: usize = 8;
+
+/// An update that may be a real change waits no longer than this for the next one to prove that it was not.
+const MAX_HOLD: Micros = 90 * SECOND;
 
 /// What a decision rests on.
 pub(super) struct Repeat<'a> {
     pub rule: &'a Rule,
     pub time: Option<Micros>,
     pub has_bodies: bool,
-    /// For a write whose order matters: whether the last write to its object had the same key.
+    /// A hash of the binding that allowed it.
+    pub binding: u64,
+    /// For a write whose order matters: whether it directly follows a write with the same key. It does not if
+    /// this filter saw another write in between, or if the chain of versions is broken.
     pub follows_own_write: Option<bool>,
-    /// The events in the key's count so far.
-    pub counted: u64,
+    /// The key's count so far.
+    pub counted: Option<&'a Totals>,
 }
 
 #[derive(Clone, Copy)]
@@ -40,9 +54,19 @@ pub(super) enum Fate {
     /// The event comes out, with the key's count if there is one, and starts a new window.
     Carry(Micros),
     /// The key's count is released, and the event comes out untouched.
-    Resume(Micros),
+    Restart(Micros, Reason),
     /// The key's clock has leapt. Its count is released, and the event is judged again.
     Leap(Micros),
+}
+
+/// What becomes of an update against the same version as the one before it, and of that one.
+pub(super) struct UpdateFate {
+    /// The update that is held joins the count. Otherwise it comes out whole.
+    pub proves_held: bool,
+    /// The count is released.
+    pub ends_window: bool,
+    /// Why this update comes out untouched. Otherwise it is held.
+    pub passes: Option<Reason>,
 }
 
 /// What one key remembers of the events that came out.
@@ -50,76 +74,171 @@ pub(super) enum Fate {
 pub(super) struct Window {
     /// The event time of the key's last record.
     start: Micros,
+    length: Micros,
     /// The time of its last event, if that was far from the window. A second one near it moves the window.
     unconfirmed_leap: Option<Micros>,
     rhythm: Rhythm,
-    /// The `auditID` of its last record with bodies, and that record's time.
-    bodies: Vec<u8>,
-    bodies_at: Micros,
+    first_binding: u64,
+    other_bindings: Vec<u64>,
+    /// Its last record with bodies.
+    bodies: Pointer,
 }
 
 impl Window {
-    pub fn starting_at(time: Micros) -> Self {
-        let rhythm = Rhythm::starting_at(time);
-        Self { start: time, unconfirmed_leap: None, rhythm, bodies: Vec::new(), bodies_at: time }
+    pub fn starting_at(time: Micros, rule: &Rule, binding: u64) -> Self {
+        Self {
+            start: time,
+            length: first_length(rule),
+            unconfirmed_leap: None,
+            rhythm: Rhythm::starting_at(time),
+            first_binding: binding,
+            other_bindings: Vec::new(),
+            bodies: Pointer::default(),
+        }
     }
 
     #[inline(always)]
     pub fn judge(&mut self, repeat: &Repeat) -> Fate {
         let Some(time) = repeat.time else { return Fate::Pass(Reason::BadTime) };
-        if self.is_interrupted(repeat, time) {
-            self.start = time;
-            return Fate::Resume(time);
+        let is_inside = self.includes(time);
+        let gap = if is_inside || self.is_near(self.start, time) { self.rhythm.beat(time) } else { 0 };
+        let is_new_binding = self.is_new_binding(repeat.binding);
+        if self.is_interrupted(repeat, gap) {
+            (self.start, self.length) = (time, first_length(repeat.rule));
+            return Fate::Restart(time, Reason::Interrupted);
         }
-        let is_inside =
-            repeat.rule.window.is_none_or(|window| (-window..window).contains(&(time - self.start)));
-        if is_inside && repeat.counted > 0 && !completes_sample(repeat.rule, repeat.counted) {
+        if is_new_binding {
+            return Fate::Pass(Reason::First);
+        }
+        if is_inside && repeat.counted.is_some_and(|count| !completes_sample(repeat.rule, count.events)) {
             self.unconfirmed_leap = None;
             return Fate::Join(time);
         }
         self.judge_at_edge(repeat.rule, time, repeat.counted)
     }
 
+    #[inline(always)]
+    fn includes(&self, time: Micros) -> bool {
+        (-self.length..self.length).contains(&(time - self.start))
+    }
+
+    fn is_near(&self, start: Micros, time: Micros) -> bool {
+        (-self.length..self.length + MAX_LEAP).contains(&(time - start))
+    }
+
+    #[inline(always)]
+    fn is_new_binding(&mut self, binding: u64) -> bool {
+        let is_new = binding != self.first_binding && !self.other_bindings.contains(&binding);
+        if is_new && self.other_bindings.len() + 1 < MAX_BINDINGS {
+            self.other_bindings.push(binding);
+        }
+        is_new
+    }
+
     /// Whether another write to the object came, or may have come, since the last one of this key.
     #[inline(always)]
-    fn is_interrupted(&mut self, repeat: &Repeat, time: Micros) -> bool {
+    fn is_interrupted(&mut self, repeat: &Repeat, gap: Micros) -> bool {
         let Some(follows_own_write) = repeat.follows_own_write else { return false };
-        let silence = if repeat.has_bodies { None } else { self.rhythm.beat(time) };
-        // After a silence of a whole window the event comes out anyway.
-        !follows_own_write || silence.is_some_and(|silence| Some(silence) < repeat.rule.window)
+        let outlasts_window = || repeat.rule.max_window.is_some() && gap >= first_length(repeat.rule);
+        let is_silence = !repeat.has_bodies && (self.rhythm.was_silence(gap) || outlasts_window());
+        !follows_own_write || is_silence
     }
 
     /// For a repeat that does not simply join a count.
     #[inline(never)]
-    pub fn judge_at_edge(&mut self, rule: &Rule, time: Micros, counted: u64) -> Fate {
-        let leap = self.unconfirmed_leap.take();
-        let is_near =
-            |start| rule.window.is_none_or(|window| (-window..window + MAX_LEAP).contains(&(time - start)));
-        if !is_near(self.start) {
-            let Some(leap) = leap.filter(|&leap| is_near(leap)) else {
+    pub fn judge_at_edge(&mut self, rule: &Rule, time: Micros, counted: Option<&Totals>) -> Fate {
+        let (leap, length) = (self.unconfirmed_leap.take(), self.length);
+        if !self.is_near(self.start, time) {
+            let Some(leap) = leap.filter(|&leap| self.is_near(leap, time)) else {
                 self.unconfirmed_leap = Some(time);
                 return Fate::Pass(Reason::BadTime);
             };
-            self.start = leap;
+            (self.start, self.rhythm) = (leap, Rhythm::starting_at(time));
             return Fate::Leap(time);
         }
-        if rule.window.is_some_and(|window| time - self.start >= window) || completes_sample(rule, counted) {
-            self.start = time;
-            return Fate::Carry(time);
+        if self.includes(time) && !completes_sample(rule, counted.map_or(0, |count| count.events)) {
+            return Fate::Start(time);
         }
-        Fate::Start(time)
+        self.grow(rule);
+        // The key's first window grows in place and needs no record, and so does one with only a few events.
+        let can_stay = length == first_length(rule) || counted.is_none_or(|count| count.events < FEW_EVENTS);
+        if can_stay && self.length > length && self.includes(time) {
+            return if counted.is_some() { Fate::Join(time) } else { Fate::Start(time) };
+        }
+        self.start = time;
+        match counted {
+            Some(count) if rule.window.is_some() && time - count.last > MAX_PAUSE.max(length) => {
+                Fate::Restart(time, Reason::Window)
+            }
+            _ => Fate::Carry(time),
+        }
     }
 
-    /// The `auditID` of a record whose bodies a record at `time` may point at instead of repeating them.
-    pub fn recent_bodies(&self, time: Micros, full_body_every: Micros) -> Option<&[u8]> {
-        (!self.bodies.is_empty() && (time - self.bodies_at).abs() < full_body_every).then_some(&self.bodies)
+    fn grow(&mut self, rule: &Rule) {
+        // A count that is released between any two repeats would only make each record longer.
+        let can_wait = rule.is_patient || self.rhythm.longest_gap() < rule.release_after_ms as Micros * 1000;
+        if let Some(max_window) = rule.max_window {
+            self.length = if can_wait { max_window.min(self.length * GROWTH) } else { first_length(rule) };
+        }
+    }
+
+    /// The API server accepts an update only while the object has the version that it was made against. So one
+    /// that began after the held one had ended, and was accepted, proves that the held one changed nothing.
+    pub fn judge_update(
+        &mut self,
+        repeat: &Repeat,
+        began: Option<Micros>,
+        held_ended: Option<Micros>,
+    ) -> UpdateFate {
+        let (Some(time), Some(began)) = (repeat.time, began) else {
+            return UpdateFate { proves_held: false, ends_window: false, passes: Some(Reason::BadTime) };
+        };
+        let gap = self.rhythm.beat(time);
+        let ends_window = !self.includes(time);
+        if ends_window {
+            self.grow(repeat.rule);
+            self.start = time;
+        }
+        let passes = if self.is_new_binding(repeat.binding) {
+            Some(Reason::First)
+        } else {
+            (wait_for_next(gap.abs()) > MAX_HOLD).then_some(Reason::NoRule)
+        };
+        UpdateFate { proves_held: held_ended.is_some_and(|ended| ended <= began), ends_window, passes }
+    }
+
+    /// How long an update is held.
+    pub fn hold_ms(&self) -> u64 {
+        wait_for_next(self.rhythm.longest_gap()).min(MAX_HOLD) as u64 / 1000
+    }
+
+    /// How long a count may wait for the next repeat, where the rule is patient.
+    pub fn patience_ms(&self) -> u64 {
+        self.length.min(GROWTH * self.rhythm.longest_gap()) as u64 / 1000
+    }
+
+    /// A record whose bodies a record at `time` may point at instead of repeating them.
+    pub fn recent_bodies(&self, time: Micros, full_body_every: Micros) -> Option<&Pointer> {
+        Some(&self.bodies)
+            .filter(|bodies| !bodies.id.is_empty() && (time - bodies.time).abs() < full_body_every)
     }
 
     /// Notes that an event comes out whole. `audit_id` is empty if it has no bodies.
     pub fn note_whole(&mut self, audit_id: &[u8], time: Micros) {
-        let can_point = audit_id.len() <= MAX_AUDIT_ID_BYTES && is_plain(audit_id);
-        (self.bodies, self.bodies_at) = (if can_point { audit_id.to_vec() } else { Vec::new() }, time);
+        self.bodies = Pointer { id: audit_id.to_vec(), time };
     }
+}
+
+#[inline(always)]
+fn first_length(rule: &Rule) -> Micros {
+    /// Longer than all the times that are plausible.
+    const ENDLESS: Micros = 1 << 60;
+    rule.window.unwrap_or(ENDLESS)
+}
+
+/// When the next update is overdue, after gaps of this length.
+fn wait_for_next(gap: Micros) -> Micros {
+    gap + gap / 4 + 5 * SECOND
 }
 
 /// Whether the next event is the one in N that a sample lets out.

@@ -31,7 +31,8 @@ pub enum Journaling {
 /// A file starts with this, and the format version as a little-endian `u32`.
 const MAGIC: &[u8; 18] = b"auditfold-journal\n";
 
-pub const FORMAT_VERSION: u32 = 1;
+/// Each version only adds kinds of entry, so one reader takes them all.
+pub const FORMAT_VERSION: u32 = 2;
 
 /// Starts each frame. UTF-8 has no such bytes, so no event can imitate a frame.
 const FRAME_MARKER: [u8; 4] = [0xff, 0xfe, b'A', b'F'];
@@ -47,6 +48,10 @@ mod entry {
     pub const HAND_OVER: u8 = 4;
     pub const AGE: u8 = 5;
     pub const BATCH: u8 = 6;
+    // From version 2 on.
+    pub const MINUTES: u8 = 7;
+    pub const BODIES_AT: u8 = 8;
+    pub const NOTE: u8 = 9;
 }
 
 /// A count, with its witness and its age if it was handed over.

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::bytes::{after, position};
 use crate::json::Spelling;
-use crate::record::{Carrier, Count, Label, Packed, Packer, Splice, Totals};
+use crate::record::{Carrier, Count, Label, Minutes, Packed, Packer, Pointer, Splice, Totals};
 
 /// A longer frame is taken for damage rather than waited for.
 const MAX_FRAME_BYTES: u32 = 1 << 28;
@@ -106,8 +106,8 @@ impl JournalReader {
                 .and_then(<[u8]>::split_first_chunk)
                 .map(|(version, frames)| (u32::from_le_bytes(*version), frames))
             {
-                Some((FORMAT_VERSION, frames)) => rest = frames,
-                Some((version @ 2..1000, _)) => self.newer_format = Some(NewerFormat(version)),
+                Some((1..=FORMAT_VERSION, frames)) => rest = frames,
+                Some((version @ 1..1000, _)) => self.newer_format = Some(NewerFormat(version)),
                 _ => {}
             }
         }
@@ -143,10 +143,20 @@ impl JournalReader {
                 }
                 entry::UPDATE => {
                     let [id, events, bytes, first, last] = fields.numbers()?;
-                    if let Some((count, _)) = self.counts.get_mut(&id) {
-                        Arc::make_mut(count).totals =
-                            Totals { events, bytes, first: first as i64, last: last as i64 };
-                    }
+                    let totals = Totals { events, bytes, first: first as i64, last: last as i64 };
+                    self.change(id, |count| count.totals = totals);
+                }
+                entry::MINUTES => {
+                    let ([id], minutes) = (fields.numbers()?, fields.bytes()?);
+                    self.change(id, |count| count.minutes = Minutes(minutes));
+                }
+                entry::BODIES_AT => {
+                    let [id, time] = fields.numbers()?;
+                    self.change(id, |count| count.carrier.bodies.time = time as i64);
+                }
+                entry::NOTE => {
+                    let ([id], note) = (fields.numbers()?, fields.bytes()?);
+                    self.change(id, |count| count.note = note);
                 }
                 entry::CLOSE => _ = self.counts.remove(&fields.numbers::<1>()?[0]),
                 entry::HAND_OVER => {
@@ -168,21 +178,28 @@ impl JournalReader {
         Some(())
     }
 
+    fn change(&mut self, id: u64, change: impl FnOnce(&mut Count)) {
+        if let Some((count, _)) = self.counts.get_mut(&id) {
+            change(Arc::make_mut(count));
+        }
+    }
+
     fn read_count(&mut self, fields: &mut Fields) -> Option<Count> {
         let [id, flags, at, size] = fields.numbers()?;
         let tag = fields.bytes()?;
         if *self.last_tag != tag {
             self.last_tag = Arc::new(tag);
         }
-        let label = Label { rule: fields.bytes()?, sample: fields.bytes()? };
+        let label = Label { rule: fields.bytes()?, suffix: fields.bytes()? };
         let label = self.last_label.take().filter(|last| **last == label).unwrap_or_else(|| Arc::new(label));
         self.last_label = Some(label.clone());
         let spelling = if flags & 1 == 0 { Spelling::Bare } else { Spelling::Quoted };
         let splice = Splice { at: at as u32, spelling, is_text: flags & 2 != 0 };
-        let mut carrier =
-            Carrier { splice, size, bodies: fields.bytes()?, text: Packed::Whole(fields.bytes()?) };
-        if self.counts.len() >= Packer::WORTH_IT_FROM {
-            self.packer.pack(&mut carrier.text, size / 64);
+        let bodies = Pointer { id: fields.bytes()?, time: 0 };
+        let mut carrier = Carrier { splice, size, bodies, text: Packed::Whole(fields.bytes()?) };
+        // Sooner than a running engine does, so that these never take more memory than they did there.
+        if self.counts.len() >= Packer::WORTH_IT_FROM / 32 {
+            self.packer.pack(&mut carrier.text);
         }
         Some(Count {
             id,
@@ -190,6 +207,8 @@ impl JournalReader {
             label,
             carrier,
             totals: Totals::of_one(size, 0),
+            minutes: Minutes::default(),
+            note: Vec::new(),
             is_dry_run: false,
         })
     }

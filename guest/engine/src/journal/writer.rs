@@ -54,12 +54,32 @@ impl Writer {
         let flags = u64::from(splice.spelling == Spelling::Quoted) | u64::from(splice.is_text) << 1;
         self.push(entry::OPEN, [count.id, flags, splice.at.into(), carrier.size]);
         let text = carrier.text.unpack();
-        let fields: [&[u8]; 5] = [&count.tag, &count.label.rule, &count.label.sample, &carrier.bodies, &text];
-        for field in fields {
-            self.frame.extend_from_slice(&(field.len() as u32).to_le_bytes());
-            self.frame.extend_from_slice(field);
+        let fields: [&[u8]; 5] =
+            [&count.tag, &count.label.rule, &count.label.suffix, &carrier.bodies.id, &text];
+        fields.iter().for_each(|field| self.push_bytes(field));
+        if carrier.bodies.time != 0 {
+            self.push(entry::BODIES_AT, [count.id, carrier.bodies.time as u64]);
+        }
+        if !count.note.is_empty() {
+            self.push(entry::NOTE, [count.id]);
+            self.push_bytes(&count.note);
+        }
+        if !count.minutes.0.is_empty() {
+            self.minutes(count);
         }
         self.update(count);
+    }
+
+    pub fn minutes(&mut self, count: &Count) {
+        self.push(entry::MINUTES, [count.id]);
+        self.push_bytes(&count.minutes.0);
+    }
+
+    fn push_bytes(&mut self, bytes: &[u8]) {
+        if self.is_on() {
+            self.frame.extend_from_slice(&(bytes.len() as u32).to_le_bytes());
+            self.frame.extend_from_slice(bytes);
+        }
     }
 
     /// The totals are absolute, so a later entry makes up for a lost one.

@@ -28,7 +28,10 @@ pub(crate) enum Kind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Mark {
     Compared,
+    /// It may be anything, or absent.
     Ignored,
+    /// It must be there, with any value of its form.
+    Masked,
     /// A string of which parts are ignored.
     PartlyIgnored,
 }
@@ -122,6 +125,16 @@ impl<'a> Json<'a> {
     pub fn member(&self, object: NodeId, key: &[u8]) -> Option<(NodeId, &'a Node)> {
         self.children(object)
             .find(|(_, node)| node.key.len() == key.len() && same(node.key.of(self.text), key))
+    }
+
+    /// The strings and numbers that a value is or holds, each with its place without quotes.
+    pub fn scalars(self, id: NodeId) -> impl Iterator<Item = (NodeId, Span)> + use<'a> {
+        let nodes = self.node(id).and_then(|node| self.nodes.get(id as usize..node.next as usize));
+        (id..).zip(nodes.unwrap_or_default()).filter_map(move |(id, node)| match node.kind {
+            Kind::String => Some((id, self.content(node))),
+            Kind::Number => Some((id, node.value)),
+            _ => None,
+        })
     }
 
     /// A string's place without its quotes.

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
-use toml_parser::lexer::TokenKind;
+use toml_parser::lexer::{Token, TokenKind};
 
 use super::Remark;
 use crate::timestamp::{DAY, Micros, SECOND};
@@ -34,11 +34,37 @@ pub(super) fn parse(text: &str) -> Result<DeTable<'_>, Remark> {
         let span = error.span().unwrap_or_default();
         let is_word =
             |word: &&str| word.starts_with(char::is_alphanumeric) && word.len() < 60 && !word.contains('\n');
+        if let Some((at, cause)) = look_alike(text, span.start) {
+            return Remark::at(text, at, cause.into());
+        }
         let message = match text.get(span.clone()).filter(is_word) {
             Some(word) => format!("{} (at `{word}`)", error.message()),
             None => error.message().into(),
         };
         Remark::at(text, span.start, message)
+    })
+}
+
+/// A character that came with a copy from a page or a chat, on the line of the error at `offset`.
+fn look_alike(text: &str, offset: usize) -> Option<(usize, &'static str)> {
+    let start = text.get(..offset)?.rfind('\n').map_or(0, |at| at + 1);
+    let line = text.get(start..)?.lines().next()?;
+    let is_outside_text = |token: &Token| {
+        !matches!(token.kind(), TokenKind::Comment | TokenKind::BasicString | TokenKind::LiteralString)
+    };
+    toml_parser::Source::new(line).lex().filter(is_outside_text).find_map(|token| {
+        let at = token.span().start();
+        line.get(at..token.span().end())?.char_indices().find_map(|(within, character)| {
+            let cause = match character {
+                '\u{a0}' | '\u{202f}' => "this is a no-break space; type a plain space",
+                '\u{2000}'..='\u{200d}' | '\u{2060}' | '\u{3000}' | '\u{feff}' => {
+                    "this is an invisible character; delete it, or type a plain space"
+                }
+                '‘' | '’' | '“' | '”' | '„' => "this is a typographic quote; type a straight one",
+                _ => return None,
+            };
+            Some((start + at + within, cause))
+        })
     })
 }
 
@@ -76,6 +102,18 @@ pub(super) fn entries<'a>(text: &'a str, table: &'a DeTable<'a>) -> Vec<Entry<'a
 impl<'a> Entry<'a> {
     pub fn remark(&self, message: String) -> Remark {
         Remark::at(self.text, self.value.span().start, message)
+    }
+
+    pub fn offset(&self) -> usize {
+        self.value.span().start
+    }
+
+    /// Gives `take` the value, or each one of a list, as text.
+    pub fn each_scalar(&self, take: &mut dyn FnMut(&str)) {
+        let items = self.value.get_ref().as_array().map_or(core::slice::from_ref(self.value), |items| items);
+        for item in items {
+            take(item.get_ref().as_str().or(self.text.get(item.span())).unwrap_or_default());
+        }
     }
 
     pub fn remark_on_key(&self, message: String) -> Remark {

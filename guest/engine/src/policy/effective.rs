@@ -1,5 +1,6 @@
 //! Writes a policy out with everything that it leaves to defaults.
 
+use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -15,7 +16,7 @@ impl Policy {
         let policy = Self::parse(text)?;
         let (mut machines, mut rules) = (Vec::new(), String::new());
         let mut names = policy.rules.iter().map(|rule| rule.label.name());
-        let mut printed = Vec::new();
+        let mut printed = BTreeSet::new();
         for source in [without_bom(text)].into_iter().chain(policy.built_in_sources()) {
             let table = document::parse(source)?;
             let entries = document::entries(source, &table);
@@ -27,15 +28,15 @@ impl Policy {
                 let lines = keys.iter().filter(|entry| entry.key != "name");
                 let body: String = lines.map(|entry| format!("{} = {}\n", entry.key, value(entry))).collect();
                 // A user's rule may share a built-in one's name, but a policy file may hold a name only once.
-                let suffix = if printed.contains(&name) { " (built in)" } else { "" };
+                let suffix = if printed.insert(name) { "" } else { " (built in)" };
                 rules += &format!("\n[[rule]]\nname = \"{name}{suffix}\"\n{body}");
-                printed.push(name);
             }
         }
-        Ok(format!("{}machines = [\n    {},\n]\n{rules}", policy.settings(), machines.join(",\n    ")))
+        let (digest, settings, machines) = (policy.digest(), policy.settings(), machines.join(",\n    "));
+        Ok(format!("# policy {digest}\n{settings}machines = [\n    {machines},\n]\n{rules}"))
     }
 
-    fn settings(&self) -> String {
+    pub(super) fn settings(&self) -> String {
         let time = |micros| quoted(&in_units(micros as u64, &TIME_UNITS));
         let size = |bytes| quoted(&in_units(bytes as u64, &SIZE_UNITS));
         let release_after = match self.release_after {
@@ -44,7 +45,8 @@ impl Policy {
         };
         let presets: Vec<String> = self.presets.iter().map(|name| quoted(name)).collect();
         let lines = [
-            format!("window = {}", time(self.window)),
+            format!("window = {}", time(self.window())),
+            format!("max_window = {}", time(self.max_window())),
             release_after,
             format!("full_body_every = {}", time(self.full_body_every)),
             format!("strict = {}", self.strict),

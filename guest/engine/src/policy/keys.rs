@@ -1,7 +1,8 @@
 //! The keys that a policy file may hold.
 
-pub(super) const POLICY_KEYS: [&str; 11] = [
+pub(super) const POLICY_KEYS: [&str; 12] = [
     "window",
+    "max_window",
     "release_after",
     "full_body_every",
     "strict",
@@ -14,7 +15,7 @@ pub(super) const POLICY_KEYS: [&str; 11] = [
     "rule",
 ];
 
-pub(super) const RULE_KEYS: [&str; 22] = [
+pub(super) const RULE_KEYS: [&str; 32] = [
     "name",
     "action",
     "users",
@@ -23,16 +24,26 @@ pub(super) const RULE_KEYS: [&str; 22] = [
     "source_ips",
     "verbs",
     "resources",
+    "except_resources",
     "names",
     "namespaces",
+    "own_namespace",
     "non_resource_urls",
     "codes",
     "stages",
     "levels",
     "parameters",
     "has",
+    "has_time",
+    "patch_sets",
     "window",
+    "grows",
     "ignore",
+    "ignore_times",
+    "ignore_recent_times",
+    "ignore_times_within",
+    "ignore_numbers",
+    "ignore_durations",
     "writes",
     "reach_protected",
     "one_in",

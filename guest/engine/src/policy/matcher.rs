@@ -4,8 +4,10 @@ use alloc::vec::Vec;
 use core::ops::RangeInclusive;
 
 use super::address::AddressPattern;
+use super::body::{has_time, sets_only};
 use super::path::Path;
 use super::resource::ResourcePattern;
+use crate::bytes::{same, split_at_byte};
 use crate::event::Event;
 use crate::glob::{Glob, any_matches};
 use crate::json::Json;
@@ -18,8 +20,11 @@ pub(crate) struct Matcher {
     pub source_ips: Vec<AddressPattern>,
     pub verbs: Vec<Glob>,
     pub resources: Vec<ResourcePattern>,
+    pub except_resources: Vec<ResourcePattern>,
     pub names: Vec<Glob>,
     pub namespaces: Vec<Glob>,
+    /// Whether the caller must be a service account of the object's namespace.
+    pub own_namespace: bool,
     pub non_resource_urls: Vec<Glob>,
     pub codes: Vec<RangeInclusive<u16>>,
     pub stages: Vec<Glob>,
@@ -28,6 +33,10 @@ pub(crate) struct Matcher {
     pub parameters: Vec<(Glob, Glob)>,
     /// All of these must be present.
     pub has: Vec<Path>,
+    /// A present time must stand under one of these.
+    pub has_time: Vec<Path>,
+    /// A patch must set nothing outside these.
+    pub patch_sets: Vec<Path>,
 }
 
 #[inline(always)]
@@ -61,6 +70,21 @@ impl Matcher {
             && allows(&self.source_ips, |pattern| pattern.matches(&event.source_ip))
             && allows(&self.parameters, has_parameter)
             && self.has.iter().all(|path| path.is_present(json))
+            && self.meets_rarer_conditions(event, json)
+    }
+
+    #[inline(never)]
+    fn meets_rarer_conditions(&self, event: &Event, json: Json) -> bool {
+        let object = event.object.as_ref();
+        let is_at_home = || {
+            let account = event.user.strip_prefix(b"system:serviceaccount:")?;
+            Some(same(split_at_byte(account, b':').0, &object?.namespace))
+        };
+        let is_patch = matches!(&*event.verb, b"patch");
+        !self.except_resources.iter().any(|pattern| object.is_some_and(|object| pattern.matches(object)))
+            && (!self.own_namespace || is_at_home() == Some(true))
+            && allows(&self.has_time, |path| has_time(path, event, json))
+            && (self.patch_sets.is_empty() || !is_patch || sets_only(&self.patch_sets, event, json))
     }
 
     /// Whether this matches every event that `other` does, as far as the patterns show.
@@ -91,5 +115,9 @@ impl Matcher {
                 this.0.covers(&that.0) && this.1.covers(&that.1)
             })
             && self.has.iter().all(|path| other.has.contains(path))
+            && self.except_resources.is_empty()
+            && (other.own_namespace || !self.own_namespace)
+            && wider(&self.has_time, &other.has_time, Path::eq)
+            && wider(&self.patch_sets, &other.patch_sets, Path::eq)
     }
 }

@@ -1,6 +1,7 @@
 //! The policy: settings and rules, read from TOML.
 
 mod address;
+mod body;
 mod builtin;
 mod document;
 mod effective;
@@ -11,24 +12,33 @@ mod parse_rule;
 mod path;
 mod resource;
 mod rule;
+mod shadows;
 mod warnings;
 
+use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
 
 #[cfg(feature = "oracles")]
 pub(crate) use address::parse_address;
+pub(crate) use body::walk_event;
 pub(crate) use path::{Step, walk};
 pub(crate) use rule::{ExactField, Rule, RuleAction, Writes};
 
 use crate::glob::Glob;
 use crate::timestamp::{Micros, SECOND};
 
+const DEFAULT_WINDOW: Micros = 300 * SECOND;
+const DEFAULT_MAX_WINDOW: Micros = 3600 * SECOND;
+
 /// A validated policy, with the built-in rules after the user's.
 #[derive(Clone, Debug)]
 pub struct Policy {
-    window: Micros,
+    /// Of the settings and rules in force. It tells policies apart, but proves nothing against a forger.
+    digest: u64,
+    window: Option<Micros>,
+    max_window: Option<Micros>,
     release_after: Option<Micros>,
     strict: bool,
     presets: Vec<&'static str>,
@@ -46,7 +56,9 @@ impl Policy {
     /// The default settings. With no rule, nothing folds.
     pub(crate) fn without_rules() -> Self {
         Self {
-            window: 300 * SECOND,
+            digest: 0,
+            window: None,
+            max_window: None,
             release_after: None,
             strict: false,
             presets: Vec::new(),
@@ -65,8 +77,22 @@ impl Policy {
         self.dry_run
     }
 
+    /// What `folded.policy` says in this policy's records. Comments and layout do not change it.
+    pub fn digest(&self) -> String {
+        format!("{:08x}", self.digest as u32)
+    }
+
+    fn window(&self) -> Micros {
+        self.window.unwrap_or(DEFAULT_WINDOW.min(self.max_window()))
+    }
+
+    /// A policy that asks for a window and no more gets that window.
+    fn max_window(&self) -> Micros {
+        self.max_window.or(self.window).unwrap_or(DEFAULT_MAX_WINDOW)
+    }
+
     fn release_after_ms(&self, rule_window: Option<Micros>) -> u64 {
-        self.release_after.or(rule_window).unwrap_or(self.window) as u64 / 1000
+        self.release_after.or(rule_window).unwrap_or(self.window()) as u64 / 1000
     }
 
     /// Whether the value of this query parameter can decide which rule applies.
@@ -76,7 +102,7 @@ impl Policy {
 
     /// How long an idle key is worth keeping: after this its next event would come out whole anyway.
     pub(crate) fn key_lifetime_ms(&self) -> u64 {
-        let windows = self.rules.iter().filter_map(|rule| rule.window);
+        let windows = self.rules.iter().filter_map(|rule| rule.max_window.or(rule.window));
         windows.fold(self.full_body_every.max(3600 * SECOND), Micros::max) as u64 / 1000
     }
 }
@@ -91,10 +117,16 @@ pub struct Remark {
 
 impl Remark {
     fn at(text: &str, offset: usize, message: String) -> Self {
-        let before = text.get(..offset).unwrap_or(text);
-        let line = before.bytes().filter(|&byte| byte == b'\n').count();
-        let column = before.chars().rev().take_while(|&character| character != '\n').count();
-        Self { line: line as u32 + 1, column: column as u32 + 1, message }
+        Self { line: 1, column: 1, message }.past(text.get(..offset).unwrap_or(text))
+    }
+
+    /// The same remark about the place that follows `text`.
+    fn past(mut self, text: &str) -> Self {
+        for character in text.chars() {
+            (self.line, self.column) =
+                if character == '\n' { (self.line + 1, 1) } else { (self.line, self.column + 1) };
+        }
+        self
     }
 }
 

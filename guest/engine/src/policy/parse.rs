@@ -1,8 +1,11 @@
 //! Reads a policy's settings, and puts its rules before the built-in ones.
 
+use alloc::collections::BTreeSet;
 use alloc::format;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
+
+use xxhash_rust::xxh64::xxh64;
 
 use super::builtin::{self, LOG_LINES, PRESETS};
 use super::document::{self, Entry};
@@ -31,7 +34,23 @@ impl Policy {
             policy.log_line_rule = Some(policy.rules.len());
             policy.rules.push(policy.rule_for_log_lines());
         }
+        policy.sign_labels();
         Ok(policy)
+    }
+
+    /// Completes the digest, and has every rule write it into its records.
+    fn sign_labels(&mut self) {
+        self.digest = xxh64(self.settings().as_bytes(), self.digest);
+        let member = format!(",\"policy\":\"{}\"", self.digest());
+        for label in self.rules.iter_mut().filter_map(|rule| Arc::get_mut(&mut rule.label)) {
+            label.suffix = [member.as_bytes(), &label.suffix].concat();
+        }
+    }
+
+    /// Adds a key and its values to the digest.
+    fn note(&mut self, entry: &Entry) {
+        self.digest = xxh64(entry.key.as_bytes(), self.digest);
+        entry.each_scalar(&mut |text| self.digest = xxh64(text.as_bytes(), self.digest));
     }
 
     /// The texts that follow the user's own, in the order in which their rules are tried.
@@ -51,12 +70,19 @@ impl Policy {
         for entry in &entries {
             self.set(entry)?;
         }
-        let earlier = self.rules.len();
+        if let Some(entry) =
+            entries.iter().find(|entry| entry.key == "max_window" && self.max_window() < self.window())
+        {
+            return Err(entry.remark("`max_window` is shorter than `window`".into()));
+        }
+        let mut names = BTreeSet::new();
         for (index, table) in rule_tables(&entries)?.iter().enumerate() {
             let rule = parse_rule(table, index + 1, self)?;
-            if self.rules.iter().skip(earlier).any(|other| other.label.rule == rule.label.rule) {
+            if !names.insert(rule.label.rule.clone()) {
                 return Err(table.remark(format!("an earlier rule is also named `{}`", rule.label.name())));
             }
+            self.digest = xxh64(&rule.label.rule, self.digest);
+            table.table().iter().flatten().for_each(|entry| self.note(entry));
             self.rules.push(rule);
         }
         Ok(())
@@ -65,7 +91,8 @@ impl Policy {
     #[inline(never)]
     fn set(&mut self, entry: &Entry) -> Result<(), Remark> {
         match entry.key {
-            "window" => self.window = entry.window()?,
+            "window" => self.window = Some(entry.window()?),
+            "max_window" => self.max_window = Some(entry.window()?),
             "release_after" => self.release_after = Some(entry.duration()?),
             "full_body_every" => self.full_body_every = entry.duration()?,
             "strict" => self.strict = entry.boolean()?,
@@ -81,6 +108,7 @@ impl Policy {
             "machines" => {
                 for item in entry.list()? {
                     self.machines.push(Glob::new(item.string()?));
+                    self.note(&item);
                 }
             }
             "rule" => {}
@@ -97,7 +125,7 @@ impl Policy {
     fn rule_for_log_lines(&self) -> Rule {
         Rule {
             tally: 0,
-            label: Arc::new(Label { rule: LOG_LINES.into(), sample: Vec::new() }),
+            label: Arc::new(Label { rule: LOG_LINES.into(), suffix: Vec::new() }),
             matcher: Matcher::default(),
             action: RuleAction::FoldLogLines,
             ignore: Vec::new(),
@@ -105,7 +133,9 @@ impl Policy {
             ignores_name: false,
             writes: Writes::Any,
             reach: Protections::NONE,
-            window: Some(self.window),
+            window: Some(self.window()),
+            max_window: None,
+            is_patient: false,
             release_after_ms: self.release_after_ms(None),
         }
     }

@@ -14,8 +14,8 @@ use super::path::{Path, walk};
 use super::resource::ResourcePattern;
 use super::{ExactField, Policy, Remark, Rule, RuleAction, Writes};
 use crate::digest::Seed;
-use crate::event::STAGES;
-use crate::event::{Protection, Protections};
+use crate::event::form::Form;
+use crate::event::{Protection, Protections, STAGES};
 use crate::glob::Glob;
 use crate::json::{Spelling, Tape};
 use crate::record::Label;
@@ -43,7 +43,9 @@ const LEVELS: [&str; 3] = ["Metadata", "Request", "RequestResponse"];
 const COUNTED_FIELDS: &str = r#"{"verb":0,"stage":0,"user":{"username":0},"impersonatedUser":{"username":0},
     "objectRef":{"resource":0,"subresource":0,"apiGroup":0},"responseStatus":{"code":0}}"#;
 
-const VERSION_FIELDS: &str = r#"{"requestObject":{"metadata":{"resourceVersion":0}},"responseObject":{"metadata":{"resourceVersion":0}}}"#;
+const BODY_VERSIONS: &str = r#"{"requestObject":{"metadata":{"resourceVersion":0}},"responseObject":{"metadata":{"resourceVersion":0}}}"#;
+
+const SENT_VERSION: &str = r#"{"objectRef":{"resourceVersion":0}}"#;
 
 /// Whether `path` leads to a value of the example, or to one that holds it.
 pub(super) fn reaches(path: &Path, example: &str) -> bool {
@@ -73,20 +75,26 @@ pub(super) fn parse_rule(table: &Entry, number: usize, policy: &Policy) -> Resul
     let action = parse_action(table, &entries)?;
     let writes = find("writes").map_or(Ok(Writes::Consecutive), |entry| entry.choice(&Writes::NAMED))?;
     let (mut ignore, mut ignored_parameters) = (Vec::new(), Vec::new());
-    for entry in find("ignore").map_or(Ok(Vec::new()), Entry::list)? {
-        let path = parse_ignored(&entry, writes)?;
-        match path.parameter() {
-            Some(name) => ignored_parameters.push(name),
-            None => ignore.push(path),
+    for (key, form) in ignoring_keys() {
+        for entry in find(key).map_or(Ok(Vec::new()), Entry::list)? {
+            let path = parse_ignored(&entry, writes)?;
+            match path.parameter() {
+                Some(name) => ignored_parameters.push((name, form)),
+                None => ignore.push((path, form)),
+            }
         }
     }
+    let grows = find("grows").map_or(Ok(false), Entry::boolean)?;
     let own_window = find("window").map(Entry::window).transpose()?;
     let is_sample = matches!(action, RuleAction::Sample { .. });
     let name = find("name").map_or_else(|| Ok(format!("rule-{number}")), |entry| entry.parsed(parse_name))?;
+    let window = own_window.or((!is_sample).then(|| policy.window()));
+    let hides_name =
+        |(path, form): &(Path, Option<Form>)| form.is_none() && reaches(path, r#"{"objectRef":{"name":0}}"#);
     Ok(Rule {
-        label: Arc::new(Label { rule: name.into_bytes(), sample: sample_marker(&action).into_bytes() }),
+        label: Arc::new(Label { rule: name.into_bytes(), suffix: sample_marker(&action).into_bytes() }),
         matcher,
-        ignores_name: ignore.iter().any(|path| reaches(path, r#"{"objectRef":{"name":0}}"#)),
+        ignores_name: ignore.iter().any(hides_name),
         ignore,
         ignored_parameters,
         writes: if is_sample { Writes::Any } else { writes },
@@ -94,11 +102,18 @@ pub(super) fn parse_rule(table: &Entry, number: usize, policy: &Policy) -> Resul
             RuleAction::Keep => Protections::ALL,
             _ => find("reach_protected").map_or(Ok(Protections::NONE), parse_reach)?,
         },
-        window: own_window.or((!is_sample).then_some(policy.window)),
+        window,
+        max_window: Some(policy.max_window()).filter(|&longest| grows && Some(longest) > window),
         release_after_ms: policy.release_after_ms(own_window),
+        is_patient: grows && policy.release_after.is_none(),
         tally: 0,
         action,
     })
+}
+
+/// The keys that list what a rule ignores, each with the form that it asks for.
+pub(super) fn ignoring_keys() -> impl Iterator<Item = (&'static str, Option<Form>)> {
+    [("ignore", None)].into_iter().chain(Form::KEYS.into_iter().map(|(key, form)| (key, Some(form))))
 }
 
 fn add_matcher(matcher: &mut Matcher, entry: &Entry) -> Result<(), Remark> {
@@ -109,6 +124,9 @@ fn add_matcher(matcher: &mut Matcher, entry: &Entry) -> Result<(), Remark> {
         }
     }
     let globs = || each(entry, &|item| item.string().map(Glob::new));
+    let paths = || each(entry, &|item| item.parsed(Path::parse));
+    let resources =
+        || each(entry, &|item| item.parsed(ResourcePattern::parse)).map(|patterns| patterns.concat());
     match entry.key {
         "users" => matcher.users = globs()?,
         "groups" => matcher.groups = globs()?,
@@ -119,10 +137,14 @@ fn add_matcher(matcher: &mut Matcher, entry: &Entry) -> Result<(), Remark> {
         "verbs" => matcher.verbs = each(entry, &|item| words(item, &VERBS))?.concat(),
         "stages" => matcher.stages = each(entry, &|item| words(item, &STAGES))?.concat(),
         "levels" => matcher.levels = each(entry, &|item| words(item, &LEVELS))?.concat(),
-        "resources" => matcher.resources = each(entry, &|item| item.parsed(ResourcePattern::parse))?.concat(),
+        "resources" => matcher.resources = resources()?,
+        "except_resources" => matcher.except_resources = resources()?,
+        "own_namespace" => matcher.own_namespace = entry.boolean()?,
         "source_ips" => matcher.source_ips = each(entry, &|item| item.parsed(AddressPattern::parse))?,
         "codes" => matcher.codes = each(entry, &parse_codes)?,
-        "has" => matcher.has = each(entry, &|item| item.parsed(Path::parse))?,
+        "has" => matcher.has = paths()?,
+        "has_time" => matcher.has_time = paths()?,
+        "patch_sets" => matcher.patch_sets = paths()?,
         "parameters" => matcher.parameters = each(entry, &|item| item.string().map(parse_parameter))?,
         key if RULE_KEYS.contains(&key) => {}
         key if POLICY_KEYS.contains(&key) => {
@@ -169,7 +191,7 @@ fn parse_action(table: &Entry, entries: &[Entry]) -> Result<RuleAction, Remark> 
     let entry = find("action").ok_or_else(missing)?;
     let (action, idle_keys): (_, &[&str]) = match entry.word(&["fold", "keep", "sample"])? {
         0 => (RuleAction::Fold, &["one_in", "exact"]),
-        1 => (RuleAction::Keep, &["one_in", "exact", "ignore", "writes", "window"]),
+        1 => (RuleAction::Keep, &["one_in", "exact", "writes", "window", "grows"]),
         _ => {
             let one_in =
                 find("one_in").ok_or_else(|| entry.remark("a sample needs `one_in`, such as 100".into()))?;
@@ -181,10 +203,12 @@ fn parse_action(table: &Entry, entries: &[Entry]) -> Result<RuleAction, Remark> 
                     .collect::<Result<_, _>>()?,
                 None => ExactField::DEFAULT.to_vec(),
             };
-            (RuleAction::Sample { one_in: one_in.positive_number()?, exact }, &["ignore", "writes"])
+            (RuleAction::Sample { one_in: one_in.positive_number()?, exact }, &["writes", "grows"])
         }
     };
-    match entries.iter().find(|entry| idle_keys.contains(&entry.key)) {
+    let ignores = |key: &str| ignoring_keys().any(|(other, _)| other == key);
+    let is_idle = |key: &str| idle_keys.contains(&key) || action != RuleAction::Fold && ignores(key);
+    match entries.iter().find(|entry| is_idle(entry.key)) {
         Some(idle) => Err(idle.remark_on_key(format!(
             "`{}` has no effect with action = \"{}\"",
             idle.key,
@@ -198,8 +222,10 @@ fn parse_ignored(entry: &Entry, writes: Writes) -> Result<Path, Remark> {
     let path = entry.parsed(Path::parse)?;
     let cause = if reaches(&path, COUNTED_FIELDS) {
         "counts must stay exact by caller, verb, stage, resource and code; use action = \"sample\" to give that up"
-    } else if writes == Writes::Unchanged && reaches(&path, VERSION_FIELDS) {
+    } else if writes == Writes::Unchanged && reaches(&path, BODY_VERSIONS) {
         "with writes = \"unchanged\" the version is the proof that nothing changed"
+    } else if writes == Writes::SameVersion && reaches(&path, SENT_VERSION) {
+        "with writes = \"same-version\" the version is the proof that nothing changed"
     } else {
         return Ok(path);
     };

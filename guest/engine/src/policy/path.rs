@@ -68,8 +68,17 @@ impl Path {
 
 /// Calls `reached` for each value that the steps lead to, and, with the steps left, for each string on the way.
 pub(crate) fn walk<'s>(steps: &'s [Step], json: Json, mut reached: impl FnMut(NodeId, &'s [Step])) {
+    walk_from(ROOT, steps, json, &mut reached);
+}
+
+pub(super) fn walk_from<'s>(
+    start: NodeId,
+    steps: &'s [Step],
+    json: Json,
+    reached: &mut dyn FnMut(NodeId, &'s [Step]),
+) {
     let mut branches = Vec::new();
-    let mut current = Some((ROOT, steps));
+    let mut current = Some((start, steps));
     while let Some((id, steps)) = current.take().or_else(|| branches.pop()) {
         let Some(node) = json.node(id) else { continue };
         let Some((step, rest)) = steps.split_first() else {

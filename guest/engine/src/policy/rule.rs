@@ -5,8 +5,8 @@ use alloc::vec::Vec;
 
 use super::matcher::Matcher;
 use super::path::Path;
-use crate::event::Event;
-use crate::event::Protections;
+use crate::event::form::Form;
+use crate::event::{Event, Protections};
 use crate::glob::Glob;
 use crate::json::Json;
 use crate::record::Label;
@@ -17,15 +17,20 @@ pub(crate) struct Rule {
     pub label: Arc<Label>,
     pub matcher: Matcher,
     pub action: RuleAction,
-    pub ignore: Vec<Path>,
-    pub ignored_parameters: Vec<Glob>,
+    /// Each with the form that the value must have, if any. Those without one come first.
+    pub ignore: Vec<(Path, Option<Form>)>,
+    pub ignored_parameters: Vec<(Glob, Option<Form>)>,
     /// Whether `ignore` covers `objectRef.name`, which the URI repeats.
     pub ignores_name: bool,
     pub writes: Writes,
     pub reach: Protections,
     /// A sample has none unless it sets its own.
     pub window: Option<Micros>,
+    /// The length up to which the window grows, if it does.
+    pub max_window: Option<Micros>,
     pub release_after_ms: u64,
+    /// Whether a count may wait longer than that for a slow repeat.
+    pub is_patient: bool,
     /// The place of its tally among the counters of the engine that has taken the policy.
     pub tally: usize,
 }
@@ -51,14 +56,17 @@ pub(crate) enum Writes {
     Cycle,
     /// When the event itself proves that a repeat of it changes nothing.
     Unchanged,
+    /// When the next update against the same version proves that it changed nothing.
+    SameVersion,
     Any,
 }
 
 impl Writes {
-    pub const NAMED: [(&str, Self); 4] = [
+    pub const NAMED: [(&str, Self); 5] = [
         ("consecutive", Self::Consecutive),
         ("cycle", Self::Cycle),
         ("unchanged", Self::Unchanged),
+        ("same-version", Self::SameVersion),
         ("any", Self::Any),
     ];
 
@@ -102,10 +110,37 @@ impl ExactField {
 
 impl Rule {
     #[inline]
-    pub fn applies_to(&self, event: &Event, json: Json, protections: Protections) -> bool {
+    pub fn applies_to<'a>(&self, event: &Event<'a>, json: Json<'a>, protections: Protections) -> bool {
         self.reach.includes(protections)
             && self.action != RuleAction::FoldLogLines
             && self.matcher.matches(event, json)
-            && (self.writes != Writes::Unchanged || !event.may_have_written || event.pins_a_version(json))
+            && (event.is_read || self.action == RuleAction::Keep || self.can_vouch_for(event, json))
+    }
+
+    /// A write without effect, or that kept the version, has stamped nothing. Its time will soon not be near, which would change
+    /// its key, so it is better left to a rule that compares all of it.
+    fn is_idle_stamp<'a>(&self, write: &Event<'a>, json: Json<'a>) -> bool {
+        self.needs_new_version()
+            && write
+                .version_places(json)
+                .is_some_and(|[sent, returned]| sent.of(json.text) == returned.of(json.text))
+    }
+
+    pub fn needs_new_version(&self) -> bool {
+        self.writes.is_ordered() && !self.matcher.has_time.is_empty()
+    }
+
+    /// Whether the write is of the kind that `writes` can say something about.
+    #[inline(never)]
+    fn can_vouch_for<'a>(&self, write: &Event<'a>, json: Json<'a>) -> bool {
+        match self.writes {
+            _ if !write.may_have_written => !self.needs_new_version(),
+            Writes::Consecutive | Writes::Cycle => {
+                write.is_idempotent(json) && !self.is_idle_stamp(write, json)
+            }
+            Writes::Unchanged => write.pins_a_version(json),
+            Writes::SameVersion => write.is_update_against_a_version(json),
+            Writes::Any => true,
+        }
     }
 }

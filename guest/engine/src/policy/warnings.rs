@@ -4,11 +4,13 @@ use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use super::builtin::{CLASSES, KNOWN_LOOPS, LOG_LINES, PRESETS};
 use super::document::{self, Entry};
 use super::parse::{rule_tables, without_bom};
-use super::parse_rule::reaches;
+use super::parse_rule::{ignoring_keys, reaches};
 use super::path::{Path, Step};
-use super::{Policy, Remark, Rule, RuleAction, Writes, builtin::PRESETS};
+use super::shadows::Shadows;
+use super::{Policy, Remark, Rule, RuleAction};
 use crate::event::Protections;
 use crate::glob::Glob;
 
@@ -17,7 +19,19 @@ const EVENT_FIELDS: &str = r#"{"kind":"","apiVersion":"","level":"","auditID":""
     "sourceIPs":"","userAgent":"","objectRef":"","responseStatus":"","requestObject":"","responseObject":"",
     "requestReceivedTimestamp":"","stageTimestamp":"","annotations":"","authenticationMetadata":""}"#;
 
+/// What in an object's metadata has effects. One annotation that is named in full may be a heartbeat's.
+const METADATA: [(&str, &str); 5] = [
+    ("labels", r#"{"labels":""}"#),
+    ("annotations", r#"{"annotations":{"example.invalid/any":0}}"#),
+    ("owners", r#"{"ownerReferences":""}"#),
+    ("finalizers", r#"{"finalizers":""}"#),
+    ("a deletion", r#"{"deletionTimestamp":0}"#),
+];
+
 const ORIGIN_FIELDS: &str = r#"{"sourceIPs":[0],"userAgent":0,"user":{"extra":""}}"#;
+
+/// The place of a warning in the text, and its message.
+type Warning = (usize, String);
 
 impl Policy {
     /// The warnings about the policy in `text`, or its error.
@@ -34,23 +48,30 @@ impl Policy {
                 _ => {}
             }
         }
+        let sources = PRESETS.iter().map(|&(_, source)| source).chain([KNOWN_LOOPS, CLASSES]);
+        let built_in: Vec<Rule> = sources.flat_map(rules_of).collect();
+        let is_taken =
+            |name: &str| name == LOG_LINES || built_in.iter().any(|rule| rule.label.name() == name);
+        let mut shadows = Shadows::default();
         for (index, (table, rule)) in rule_tables(&entries)?.iter().zip(&policy.rules).enumerate() {
-            let about =
-                |entry: &Entry, what: String| entry.remark(format!("rule `{}` {what}", rule.label.name()));
-            if let Some(earlier) = policy.rules.iter().take(index).find(|earlier| shadows(earlier, rule)) {
-                let what = format!(
-                    "is shadowed by rule `{}`, which comes first and matches all its events",
-                    earlier.label.name()
-                );
+            let name = rule.label.name();
+            let about = |entry: &Entry, what: String| (entry.offset(), format!("rule `{name}` {what}"));
+            if let Some(earlier) = shadows.add(index, rule).map(|earlier| earlier.label.name()) {
+                let what =
+                    format!("is shadowed by rule `{earlier}`, which comes first and matches all its events");
                 warnings.push(about(table, what));
             }
             for entry in table.table().unwrap_or_default() {
                 match entry.key {
+                    "name" if is_taken(name) => warnings.push(about(
+                        &entry,
+                        "has the name of a built-in rule, so its records would pass for that rule's".into(),
+                    )),
                     "reach_protected" => warnings.extend(reach_warning(rule).map(|what| about(&entry, what))),
                     "action" if samples_writes(rule) => {
                         warnings.push(about(&entry, "samples writes, so real changes can be dropped".into()));
                     }
-                    "ignore" => {
+                    key if ignoring_keys().any(|(other, _)| other == key) => {
                         let items = entry.list()?;
                         warnings
                             .extend(items.iter().filter_map(|item| Some(about(item, ignore_warning(item)?))));
@@ -59,16 +80,22 @@ impl Policy {
                 }
             }
         }
-        Ok(warnings)
+        Ok(with_lines(text, warnings))
     }
 }
 
-fn shadows(earlier: &Rule, later: &Rule) -> bool {
-    // A keep rule after a fold rule still decides the protected events, but those pass anyway.
-    let later_reach = if later.action == RuleAction::Keep { Protections::NONE } else { later.reach };
-    earlier.matcher.covers(&later.matcher)
-        && earlier.reach.includes(later_reach)
-        && (earlier.writes != Writes::Unchanged || later.writes == Writes::Unchanged)
+/// Counts on from each warning to the next, since a long policy can have thousands.
+fn with_lines(text: &str, warnings: Vec<Warning>) -> Vec<Remark> {
+    let (mut from, mut line, mut column) = (0, 1, 1);
+    let locate = |(offset, message)| {
+        let remark = match text.get(from..offset) {
+            Some(between) => Remark { line, column, message }.past(between),
+            None => Remark::at(text, offset, message),
+        };
+        (from, line, column) = (offset, remark.line, remark.column);
+        remark
+    };
+    warnings.into_iter().map(locate).collect()
 }
 
 fn reach_warning(rule: &Rule) -> Option<String> {
@@ -87,12 +114,12 @@ fn samples_writes(rule: &Rule) -> bool {
         && (matcher.codes.is_empty() || matcher.codes.iter().any(|codes| *codes.start() < 400))
 }
 
-fn preset_warnings(entry: &Entry) -> Vec<Remark> {
+fn preset_warnings(entry: &Entry) -> Vec<Warning> {
     let (Ok(name), Ok(source)) = (entry.string(), entry.choice(&PRESETS)) else { return Vec::new() };
     let warnings = rules_of(source).into_iter().filter_map(|rule| {
         Some(format!("preset `{name}`: rule `{}` {}", rule.label.name(), reach_warning(&rule)?))
     });
-    warnings.map(|message| entry.remark(message)).collect()
+    warnings.map(|message| (entry.offset(), message)).collect()
 }
 
 fn rules_of(source: &str) -> Vec<Rule> {
@@ -100,24 +127,30 @@ fn rules_of(source: &str) -> Vec<Rule> {
     policy.add(source).map(|()| policy.rules).unwrap_or_default()
 }
 
-fn machine_warning(entry: &Entry) -> Option<Remark> {
+fn machine_warning(entry: &Entry) -> Option<Warning> {
     let pattern = entry.string().ok()?;
-    let people = ["system:admin", "kubernetes-admin", "someone@example.com"];
+    let people = ["system:admin", "kubernetes-admin", "someone@example.com", "eks:support-engineer"];
     let person = people.into_iter().find(|person| Glob::new(pattern).matches(person.as_bytes()))?;
-    Some(entry.remark(format!("`machines` matches `{person}`, so a person's requests lose their protection")))
+    let message = format!("`machines` matches `{person}`, so a person's requests lose their protection");
+    Some((entry.offset(), message))
 }
 
 fn ignore_warning(entry: &Entry) -> Option<String> {
     let text = entry.string().ok()?.escape_debug();
     let path = entry.parsed(Path::parse).ok().filter(|path| path.parameter().is_none())?;
-    let enters = |field: &str| {
-        reaches(&path, &format!(r#"{{"requestObject":{{"{field}":""}},"responseObject":{{"{field}":""}}}}"#))
-    };
+    // A path that goes on into a string of an example reaches it too.
+    let in_bodies =
+        |body: &str| reaches(&path, &format!(r#"{{"requestObject":{body},"responseObject":{body}}}"#));
     let any_depth = path.steps.iter().take(2).any(|step| *step == Step::AnyDepth);
-    Some(if any_depth || enters("spec") {
-        format!("ignores `{text}`, which reaches into `spec`: a real change there can be dropped")
-    } else if enters("data") {
-        format!("ignores `{text}`, which reaches into `data`: a real change there can be dropped")
+    let entered =
+        ["spec", "data"].into_iter().find(|field| any_depth || in_bodies(&format!(r#"{{"{field}":""}}"#)));
+    let hidden = METADATA.iter().find(|(_, example)| in_bodies(&format!(r#"{{"metadata":{example}}}"#)));
+    Some(if !any_depth && in_bodies("0") {
+        format!("ignores `{text}`, which is a whole body: any change can be dropped")
+    } else if let Some(field) = entered {
+        format!("ignores `{text}`, which reaches into `{field}`: a real change there can be dropped")
+    } else if let Some((what, _)) = hidden {
+        format!("ignores `{text}`, which hides {what}: a real change there can be dropped")
     } else if reaches(&path, r#"{"objectRef":{"name":0,"namespace":0}}"#) {
         format!("ignores `{text}`, so its counts are not exact for each object")
     } else if reaches(&path, ORIGIN_FIELDS) {

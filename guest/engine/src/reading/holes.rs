@@ -2,9 +2,10 @@
 
 use alloc::vec::Vec;
 
-use crate::bytes::{Span, after, digit_count, head, is_plain};
+use crate::bytes::{Span, after, digit_count, head, is_plain, same_but_for_digits};
+use crate::event::form::Form;
 use crate::event::query;
-use crate::json::{Json, Kind, Node, NodeId};
+use crate::json::{Json, Kind, NodeId};
 use crate::timestamp;
 
 /// An input with more holes gets no more of them, which only makes its template match less often.
@@ -27,12 +28,18 @@ pub(crate) enum Filling {
     Number,
     Digits,
     Time,
+    /// The same text with other digits.
+    Shape,
+    /// That, and a time that has this form.
+    Stamp(Form),
 }
 
 impl Filling {
+    /// Whether `text` may take the place of `former`. Whether a stamp is near is for the caller to check.
     #[inline(always)]
-    pub fn allows(self, text: &[u8]) -> bool {
+    pub fn allows(self, text: &[u8], former: &[u8]) -> bool {
         match self {
+            Self::Shape | Self::Stamp(_) => same_but_for_digits(text, former),
             Self::Text => is_plain(text),
             Self::Word => {
                 text.iter().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'.' | b'_'))
@@ -44,8 +51,8 @@ impl Filling {
     }
 }
 
-pub(super) fn overlaps(places: &[Span], node: &Node) -> bool {
-    places.iter().any(|place| place.start < node.value.end && node.value.start < place.end)
+pub(super) fn overlaps(places: &[Span], other: Span) -> bool {
+    places.iter().any(|place| place.start < other.end && other.start < place.end)
 }
 
 /// Makes holes of an ignored value. Of a container only the times and numbers become holes, because a hole
@@ -58,7 +65,7 @@ pub(super) fn push_holes(
     source: impl Fn(Span) -> Option<Span>,
 ) {
     let Some(ignored) = json.node(id) else { return };
-    if overlaps(decisive, ignored) {
+    if overlaps(decisive, ignored.value) {
         return;
     }
     let mut push = |place: Span, filling| {
@@ -87,8 +94,24 @@ pub(super) fn push_holes(
     }
 }
 
+/// Makes a hole of a value that has `form`.
+pub(super) fn push_holes_of_form(holes: &mut Vec<Hole>, place: Span, form: Form, text: &[u8]) {
+    let filling = match form {
+        Form::Number => Filling::Number,
+        // With a unit it is a string. Without, it may be a JSON number, which cannot start with 0.
+        Form::Duration if text.last().is_some_and(u8::is_ascii_digit) => Filling::Number,
+        Form::Duration => Filling::Shape,
+        _ => Filling::Stamp(form),
+    };
+    push_hole(holes, place, filling, text);
+}
+
 pub(super) fn push_hole(holes: &mut Vec<Hole>, place: Span, filling: Filling, text: &[u8]) {
-    if holes.len() < MAX_HOLES && !text.is_empty() && is_plain(text) && filling.allows(text) {
+    if holes.len() < MAX_HOLES
+        && !text.is_empty()
+        && (filling == Filling::Shape || is_plain(text))
+        && filling.allows(text, text)
+    {
         holes.push(Hole { place, filling });
     }
 }

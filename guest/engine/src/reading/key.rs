@@ -5,18 +5,18 @@ use alloc::vec::Vec;
 use super::comparison::{Comparison, Context, push_separated};
 use super::copier::with_comma;
 use super::frame::Frame;
-use super::{Class, Foldable, Time};
+use super::{Class, Evidence, Foldable, Time};
 use crate::bytes::{Span, push_decimal};
 use crate::digest::{Digest, Seed};
 use crate::event::{Event, ObjectRef, Protections};
-use crate::json::{Json, ROOT};
-use crate::policy::{ExactField, Policy, RuleAction};
+use crate::json::{Json, Node, ROOT};
+use crate::policy::{ExactField, Policy, RuleAction, Writes};
 use crate::record::{Layout, Reason};
 
 /// Finds the rule of a well-formed event and, if the event may fold, its key.
-pub(super) fn classify(
-    event: &Event,
-    json: Json,
+pub(super) fn classify<'a>(
+    event: &Event<'a>,
+    json: Json<'a>,
     frame: Frame,
     tag: &[u8],
     policy: &Policy,
@@ -36,14 +36,25 @@ pub(super) fn classify(
     let mut layout = Layout { audit_id: event.places.audit_id, ..layout(json, frame) };
     let outside_event = comparison.compared.len();
     comparison.push_event(json, &context);
+    let mut evidence = Evidence::default();
     if let RuleAction::Sample { exact, .. } = &rule.action {
         comparison.compared.truncate(outside_event);
         exact.iter().for_each(|&field| push_exact(comparison, event, field));
     } else {
         layout.bodies = body_cuts(event, json);
+        evidence.binding = comparison.binding.map_or(0, |place| seed.hash(place.of(json.text)));
+    }
+    if event.may_have_written && rule.writes != Writes::Any {
+        let place = |version: Option<&Node>| version.map_or(Span::default(), |node| json.content(node));
+        (evidence.sent, evidence.returned) =
+            (place(event.sent_version(json)), place(event.returned_version(json)));
+        evidence.received = event.places.received_time;
     }
     let digest = digest(&mut comparison.compared, tag, index, seed);
-    (Some(index), Class::Foldable(Foldable { digest, time: Time::At(event.places.stage_time), layout }))
+    (
+        Some(index),
+        Class::Foldable(Foldable { digest, time: Time::At(event.places.stage_time), layout, evidence }),
+    )
 }
 
 fn push_exact(comparison: &mut Comparison, event: &Event, field: ExactField) {

@@ -5,14 +5,16 @@ mod copier;
 mod frame;
 mod holes;
 mod key;
+mod marking;
 mod reader;
+mod uri;
 
 use alloc::vec::Vec;
 use core::cell::Cell;
 
 pub(crate) use holes::{Filling, Hole};
 pub use reader::Inspection;
-pub(crate) use reader::Reader;
+pub(crate) use reader::{Leeway, Reader};
 
 use crate::bytes::Span;
 use crate::digest::Digest;
@@ -66,6 +68,19 @@ pub(crate) struct Foldable {
     pub digest: Digest,
     pub time: Time,
     pub layout: Layout,
+    pub evidence: Evidence,
+}
+
+/// What an event may differ in from the others of its key, but that is judged all the same.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Evidence {
+    /// A hash of the binding that allowed it, or 0.
+    pub binding: u64,
+    /// Where a write has the version that it was made against, the one that it returned, and the time at
+    /// which it began. Each is empty if it is not logged, or of no use to the rule.
+    pub sent: Span,
+    pub returned: Span,
+    pub received: Span,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,12 +6,13 @@ use alloc::vec::Vec;
 use super::comparison::{Comparison, Context, SEPARATOR, push_separated};
 use super::frame::Frame;
 use super::key::{classify, digest, layout};
-use super::{Caller, Class, Foldable, Hole, Reading, Time};
-use crate::bytes::{after, head, starts_with};
+use super::{Caller, Class, Evidence, Foldable, Hole, Reading, Time};
+use crate::bytes::{Span, after, head, split_at_byte, starts_with};
 use crate::digest::Seed;
+use crate::event::form::Moments;
 use crate::event::{Event, Protection, Protections, log_line};
 use crate::json::{Kind, Mark, ROOT, Spelling, Tape, Unescaped};
-use crate::policy::Policy;
+use crate::policy::{Policy, Rule};
 use crate::record::{Layout, Reason};
 
 /// Of an input that is too large, this much is read to learn who wrote to which object.
@@ -30,6 +31,16 @@ pub struct Inspection {
     pub compared: String,
 }
 
+/// How far an input may differ from the one that was read, and still be read the same.
+#[derive(Clone, Copy)]
+pub(crate) struct Leeway<'a> {
+    pub holes: &'a [Hole],
+    /// If its reading rests on its time: where that is, and what it may be.
+    pub time: Option<(Span, Moments)>,
+    /// Two holes that must not be filled alike.
+    pub distinct: Option<[Span; 2]>,
+}
+
 /// Holds the buffers that reading needs, so that they are allocated once.
 pub(crate) struct Reader {
     seed: Seed,
@@ -37,16 +48,29 @@ pub(crate) struct Reader {
     comparison: Comparison,
     /// Whether the last input was an event, whose holes are known.
     has_holes: bool,
+    time: Option<(Span, Moments)>,
+    distinct: Option<[Span; 2]>,
 }
 
 impl Reader {
     pub fn new(seed: Seed) -> Self {
-        Self { seed, tape: Tape::default(), comparison: Comparison::default(), has_holes: false }
+        Self {
+            seed,
+            tape: Tape::default(),
+            comparison: Comparison::default(),
+            has_holes: false,
+            time: None,
+            distinct: None,
+        }
     }
 
-    /// The holes of the last input, if it can become a template.
-    pub fn holes(&self) -> Option<&[Hole]> {
-        self.has_holes.then_some(&self.comparison.holes)
+    /// That of the last input, if it can become a template.
+    pub fn leeway(&self) -> Option<Leeway<'_>> {
+        self.has_holes.then_some(Leeway {
+            holes: &self.comparison.holes,
+            time: self.time,
+            distinct: self.distinct,
+        })
     }
 
     #[inline(never)]
@@ -77,6 +101,11 @@ impl Reader {
             frame.push_prefix(input, &mut self.comparison);
             let (rule, class) = classify(&event, json, frame, tag, policy, self.seed, &mut self.comparison);
             self.has_holes = true;
+            let needs_new_version =
+                rule.and_then(|rule| policy.rules.get(rule)).is_some_and(Rule::needs_new_version);
+            self.distinct =
+                (needs_new_version && event.may_have_written).then(|| event.version_places(json)).flatten();
+            self.time = event.present.refusals_hold().map(|moments| (event.places.stage_time, moments));
             return Reading { rule, class, ..passing(&event, tag, Reason::NoRule, size, self.seed) };
         } else if let Some(rule) = policy.log_line_rule.filter(|_| json.member(ROOT, b"auditID").is_none())
             && let Some((time, id)) = log_line::time_in_json(json)
@@ -85,8 +114,12 @@ impl Reader {
             frame.push_prefix(input, &mut self.comparison);
             self.comparison.push_json(json);
             let digest = digest(&mut self.comparison.compared, tag, rule, self.seed);
-            let class =
-                Class::Foldable(Foldable { digest, time: Time::Known(time), layout: layout(json, frame) });
+            let class = Class::Foldable(Foldable {
+                digest,
+                time: Time::Known(time),
+                layout: layout(json, frame),
+                evidence: Evidence::default(),
+            });
             return Reading { rule: Some(rule), class, ..Reading::passing(Reason::NoRule, size) };
         } else {
             Reason::Unreadable
@@ -152,7 +185,12 @@ impl Reader {
                 push_separated(compared, head(text, place.start()));
                 push_separated(compared, after(text, place.end()));
                 let time = Time::Known(frame.prefix.map_or(time, |prefix| prefix.time));
-                Class::LogLine(Foldable { digest: digest(compared, tag, rule, self.seed), time, layout })
+                Class::LogLine(Foldable {
+                    digest: digest(compared, tag, rule, self.seed),
+                    time,
+                    layout,
+                    evidence: Evidence::default(),
+                })
             }
         };
         let rule = matches!(class, Class::LogLine(_)).then_some(rule);
@@ -182,6 +220,8 @@ fn passing(event: &Event, tag: &[u8], reason: Reason, size: usize, seed: Seed) -
     }
     let caller = (!name.is_empty()).then(|| Caller { hash: seed.hash(name), name: name.to_vec() });
     let written = event.may_have_written.then(|| {
+        // What follows a NUL in a tag keeps keys apart, but is the same stream of writes.
+        let (tag, _) = split_at_byte(tag, 0);
         let parts: [&[u8]; 5] = match &event.object {
             Some(object) => [tag, &object.group, &object.resource, &object.namespace, &object.name],
             None => [tag, event.path(), b"", b"", b""],

@@ -3,10 +3,10 @@
 use alloc::vec::Vec;
 use core::cell::Cell;
 
-use super::{Label, Packed, Totals};
+use super::{Label, Minutes, Packed, Totals};
 use crate::bytes::{Span, after, between, head, position, push_decimal};
 use crate::json::Spelling;
-use crate::timestamp;
+use crate::timestamp::{self, Micros};
 
 /// What is needed to turn the input into a record with a count.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +42,15 @@ impl Splice {
     }
 }
 
+/// Names a record that has bodies.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Pointer {
+    /// Its `auditID`, or nothing if there is no such record.
+    pub id: Vec<u8>,
+    /// Its time, since clients can reuse an ID. It is 0 in a count from a journal of version 1.
+    pub time: Micros,
+}
+
 /// An event that is ready to take a count.
 #[derive(Clone, Debug)]
 pub(crate) struct Carrier {
@@ -49,17 +58,22 @@ pub(crate) struct Carrier {
     pub splice: Splice,
     /// The bytes that it is billed for without the count.
     pub size: u64,
-    /// The `auditID` of the record that has the bodies which this one lacks; empty if it lacks nothing.
-    pub bodies: Vec<u8>,
+    /// The record that has the bodies which this one lacks.
+    pub bodies: Pointer,
 }
 
 impl Carrier {
     pub fn whole(input: &[u8], layout: &Layout, size: u64) -> Self {
-        Self { text: Packed::Whole(input.to_vec()), splice: Splice::of(layout), size, bodies: Vec::new() }
+        Self {
+            text: Packed::Whole(input.to_vec()),
+            splice: Splice::of(layout),
+            size,
+            bodies: Pointer::default(),
+        }
     }
 
     /// `bodies` names the record that has them.
-    pub fn bodiless(input: &[u8], layout: &Layout, known_size: &Cell<Option<u64>>, bodies: &[u8]) -> Self {
+    pub fn bodiless(input: &[u8], layout: &Layout, known_size: &Cell<Option<u64>>, bodies: &Pointer) -> Self {
         let [first, second] = layout.bodies;
         let second = if second.is_empty() { Span::new(first.end(), first.end()) } else { second };
         let mut text = Vec::with_capacity(input.len().saturating_sub(first.len() + second.len()));
@@ -74,11 +88,11 @@ impl Carrier {
         let measure = || layout.spelling.size_of(between(&text, layout.line.start(), line_end)) as u64;
         let size = known_size.get().unwrap_or_else(measure);
         known_size.set(Some(size));
-        Self { text: Packed::Whole(text), splice: Splice::of(layout), size, bodies: bodies.to_vec() }
+        Self { text: Packed::Whole(text), splice: Splice::of(layout), size, bodies: bodies.clone() }
     }
 
     /// Appends the record, and returns the bytes that it is billed for.
-    pub fn push_record(&self, out: &mut Vec<u8>, label: &Label, totals: Totals) -> u64 {
+    pub fn push_record(&self, out: &mut Vec<u8>, label: &Label, totals: Totals, minutes: &Minutes) -> u64 {
         let text = self.text.unpack();
         out.extend_from_slice(head(&text, self.splice.at as usize));
         let start = out.len();
@@ -94,14 +108,22 @@ impl Carrier {
         timestamp::push(field.out, totals.first);
         field.push_either(br#"","last":""#, br#"\",\"last\":\""#);
         timestamp::push(field.out, totals.last);
+        if minutes.are_worth_writing(&totals) {
+            field.push_either(br#"","minutes":""#, br#"\",\"minutes\":\""#);
+            minutes.push_text(field.out, &totals);
+        }
         field.push_either(br#"","rule":""#, br#"\",\"rule\":\""#);
         field.push(&label.rule);
-        if !self.bodies.is_empty() {
+        if !self.bodies.id.is_empty() {
             field.push_either(br#"","bodies":""#, br#"\",\"bodies\":\""#);
-            field.push(&self.bodies);
+            field.push(&self.bodies.id);
+        }
+        if self.bodies.time != 0 {
+            field.push_either(br#"","bodies_at":""#, br#"\",\"bodies_at\":\""#);
+            timestamp::push(field.out, self.bodies.time);
         }
         field.push_either(br#"""#, br#"\""#);
-        field.push(&label.sample);
+        field.push(&label.suffix);
         field.out.extend_from_slice(if self.splice.is_text { b"}" } else { b"}," });
         let field_size = field.out.len() - start - field.escapes;
         out.extend_from_slice(after(&text, self.splice.at as usize));

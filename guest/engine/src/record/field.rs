@@ -8,8 +8,8 @@ use crate::timestamp::Micros;
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Label {
     pub rule: Vec<u8>,
-    /// The members of `folded` that mark a sample, each after a comma.
-    pub sample: Vec<u8>,
+    /// The last members of `folded`, each after a comma: the policy's digest, and the marks of a sample.
+    pub suffix: Vec<u8>,
 }
 
 impl Label {

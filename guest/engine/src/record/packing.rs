@@ -7,7 +7,9 @@ use alloc::sync::Arc;
 use alloc::vec;
 use alloc::vec::Vec;
 
-use crate::bytes::{after, between, common_length, head, word};
+use xxhash_rust::xxh64::xxh64;
+
+use crate::bytes::{after, between, common_length, find, head, split_at_byte, word};
 
 /// With `MAX_TEXT`, this bounds the memory of the bases at 1 MB.
 const BASES: usize = 64;
@@ -64,9 +66,11 @@ impl Packer {
     /// With fewer pending counts, packing them is not worth the time.
     pub const WORTH_IT_FROM: usize = 8192;
 
-    /// Texts of the same `family`, such as one caller's, are tried against the same base.
-    pub fn pack(&mut self, packed: &mut Packed, family: u64) {
+    /// One caller's events are tried against the same base.
+    pub fn pack(&mut self, packed: &mut Packed) {
         let Packed::Whole(text) = packed else { return };
+        let caller = find(text, b"username").map_or(&[][..], |at| split_at_byte(after(text, at), b',').0);
+        let family = xxh64(caller, 0);
         self.bases.resize_with(BASES, || None);
         let Some(slot) = self.bases.get_mut(family as usize % BASES).filter(|_| text.len() <= MAX_TEXT)
         else {

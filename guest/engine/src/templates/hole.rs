@@ -1,6 +1,6 @@
 //! Fills a template's holes with what an input has there.
 
-use crate::bytes::{Span, is_plain, special_bytes, word};
+use crate::bytes::{Span, is_plain, non_digits, special_bytes, word};
 use crate::reading::{Filling, Hole};
 use crate::timestamp::{APISERVER_TIME_BYTES, has_apiserver_shape};
 
@@ -16,7 +16,12 @@ impl Hole {
         {
             let inside = u64::MAX >> (64 - 8 * length);
             let change = (word(new) ^ word(old)) & inside;
-            if change == 0 || self.filling == Filling::Text && special_bytes(word(new)) & inside == 0 {
+            let fits = || match self.filling {
+                Filling::Number => non_digits(word(new)) & inside == 0 && new[0] != b'0',
+                Filling::Text => special_bytes(word(new)) & inside == 0,
+                _ => false,
+            };
+            if change == 0 || fits() {
                 *old = (word(old) ^ change).to_le_bytes();
                 return Some(());
             }
@@ -28,7 +33,7 @@ impl Hole {
     fn fill_any(&self, input: &[u8], text: &mut [u8]) -> Option<()> {
         let range = self.place.start()..self.place.end();
         let (new, old) = (input.get(range.clone())?, text.get_mut(range)?);
-        self.filling.allows(new).then(|| old.copy_from_slice(new))
+        self.filling.allows(new, old).then(|| old.copy_from_slice(new))
     }
 }
 

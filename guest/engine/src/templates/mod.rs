@@ -3,6 +3,7 @@
 //! Reading costs some ten interpreter steps a byte, comparing about half a step. A template is only a cache
 //! of a reading: losing one costs time and changes no decision.
 
+mod clock;
 mod hole;
 mod template;
 
@@ -11,8 +12,9 @@ use alloc::vec::Vec;
 use template::{OVERHEAD_BYTES, Template};
 
 use crate::bytes::byte_at;
-use crate::reading::{Hole, Reading};
+use crate::reading::{Leeway, Reading};
 use crate::tag::Tag;
+use crate::timestamp::TimeReader;
 
 /// An input's length and tag choose its tree.
 const TREES: usize = 2048;
@@ -46,6 +48,7 @@ pub(crate) struct Templates {
     bytes: usize,
     missed_bytes: usize,
     budget: usize,
+    times: TimeReader,
 }
 
 impl Templates {
@@ -67,7 +70,7 @@ impl Templates {
     pub fn look_up(&mut self, tag: &Tag, input: &[u8]) -> Option<&Reading> {
         let leaf = self.descend(tag, input, |_| ());
         let template = self.templates.get_mut(!leaf as usize)?;
-        template.matches(tag, input).then_some(&template.reading)
+        template.matches(tag, input, &mut self.times).then_some(&template.reading)
     }
 
     /// Follows the input down its tree, past each branch that `passed` is told of.
@@ -84,7 +87,7 @@ impl Templates {
 
     /// Remembers an input that `look_up` did not find.
     #[inline(never)]
-    pub fn insert(&mut self, tag: &Tag, input: &[u8], holes: &[Hole], reading: &Reading) {
+    pub fn insert(&mut self, tag: &Tag, input: &[u8], leeway: Leeway, reading: &Reading) {
         if self.bytes + input.len() + OVERHEAD_BYTES > self.budget {
             self.missed_bytes = self.missed_bytes.saturating_add(input.len());
             if self.missed_bytes / PATIENCE > self.budget && self.bytes > 0 {
@@ -94,11 +97,11 @@ impl Templates {
         }
         let (mut parent, mut depth) = (NOWHERE, 0);
         let old_leaf = self.descend(tag, input, |branch| (parent, depth) = (branch, depth + 1));
-        let template = Template::new(tag, input, holes, reading);
+        let template = Template::new(tag, input, leeway, reading);
         self.bytes += template.bytes();
         let mut link = !(self.templates.len() as Link);
         if let Some(old) = self.templates.get_mut(!old_leaf as usize) {
-            let Some(at) = old.first_difference(input, holes).filter(|_| depth < MAX_DEPTH) else {
+            let Some(at) = old.first_difference(input, leeway.holes).filter(|_| depth < MAX_DEPTH) else {
                 self.bytes -= old.bytes();
                 return *old = template;
             };
