@@ -16,6 +16,7 @@ mod envelope;
 mod event;
 mod explain;
 mod input;
+mod ladder;
 mod query;
 mod relay;
 mod replay;

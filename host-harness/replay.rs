@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use crate::event::Event;
+use crate::event::novelty::Novelties;
 use crate::filter::{Action, Component, Counters, FluentBitModule};
 use crate::input::Batch;
 use crate::policy_file::PolicyFile;
@@ -21,6 +22,7 @@ pub struct Replay {
     /// It gives no verdicts, so when it supplies the records the component still runs beside it.
     module: Option<FluentBitModule>,
     is_dry_run: bool,
+    novelties: Novelties,
     pub traffic: Traffic,
     pub outflow: Outflow,
     pub out: Option<Destination>,
@@ -33,6 +35,7 @@ impl Replay {
             is_dry_run: component.counters()?.dry_run,
             component,
             module: (host == Host::FluentBit).then(|| FluentBitModule::new(policy)).transpose()?,
+            novelties: Novelties::default(),
             traffic: Traffic::default(),
             outflow: Outflow::default(),
             out: None,
@@ -43,8 +46,12 @@ impl Replay {
         let trace = self.component.handle_traced(batch.bytes())?;
         for (line, verdict) in batch.lines().zip(&trace.verdicts) {
             let event = Event::parse(line.bytes);
-            self.traffic.add(line.bytes, event.as_ref(), verdict.action != Action::Passed);
-            self.outflow.add_verdict(line, event.as_ref(), verdict);
+            self.traffic.add(line.bytes, event.as_ref(), Some(verdict));
+            let inspection =
+                if verdict.reason == "first" { self.component.inspect(line.bytes)? } else { None };
+            let novelty =
+                event.as_ref().zip(inspection).map(|(event, it)| self.novelties.judge(event, &it.compared));
+            self.outflow.add_verdict(line, event.as_ref(), verdict, novelty);
             if self.is_dry_run && verdict.action != Action::Dropped {
                 self.outflow.attribute(line.bytes);
             }

@@ -55,13 +55,20 @@ pub fn duration(seconds: f64) -> String {
     format!("{number} {unit}{}", if number == "1" { "" } else { "s" })
 }
 
-/// `2026-12-25 05:49:43`, from RFC 3339.
+/// `2026-12-25 05:49:43`, from RFC 3339. A time without a year starts with `--`.
 pub fn moment(time: &str) -> String {
-    time.split('.').next().unwrap_or_default().replace('T', " ")
+    time.trim_start_matches("--").split('.').next().unwrap_or_default().replace('T', " ")
 }
 
 pub fn caller(user: &str) -> &str {
     if user.is_empty() { "(unauthenticated)" } else { user }
+}
+
+/// A service account without its namespace, for a sentence beside its whole name.
+pub fn short_name(user: &str) -> &str {
+    user.strip_prefix("system:serviceaccount:")
+        .and_then(|rest| rest.split_once(':'))
+        .map_or(user, |(_, name)| name)
 }
 
 pub fn request(verb: &str, resource: &str) -> String {

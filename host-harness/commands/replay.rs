@@ -7,20 +7,23 @@ use std::process::ExitCode;
 use anyhow::{Result, ensure};
 
 use crate::audit_policy::{AuditPolicyFile, Effect};
+use crate::envelope::Platform;
 use crate::event::Event;
+use crate::filter::Component;
 use crate::input::{Log, help};
+use crate::ladder;
 use crate::policy_file::PolicyFile;
 use crate::replay::{Host, Replay};
-use crate::report::{Destination, Prices, Report, Screen, Setting, Traffic};
+use crate::report::{Destination, PriceFlags, Report, Screen, Setting, Traffic};
 use crate::stdio;
 
-const SAMPLE: &[u8] = include_bytes!("../../recordings/steady.jsonl.zst");
+const SAMPLE: &[u8] = include_bytes!("../../recordings/live-eks.jsonl.zst");
 
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(value_name = "FILE", help = help::FILES, required_unless_present = "sample")]
     files: Vec<PathBuf>,
-    /// Replay the built-in recording: ten minutes of a quiet cluster
+    /// Replay the built-in recording: 70 minutes of a small cluster with real controllers
     #[arg(long, conflicts_with = "files")]
     sample: bool,
     /// The policy to try, instead of the default one
@@ -32,6 +35,9 @@ pub struct Args {
     /// Write the filtered log here; .gz and .zst are compressed, and - is standard output
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
+    /// Also print the evidence for each cause, and every table
+    #[arg(long)]
+    details: bool,
     /// Print the report as JSON
     #[arg(long)]
     json: bool,
@@ -47,8 +53,13 @@ pub struct Args {
     /// Which of the two WASM builds does the filtering
     #[arg(long, value_enum, default_value_t = Host::Component)]
     host: Host,
+    /// Where the log comes from, if not as its wrappers and callers show
+    #[arg(long, value_enum)]
+    source: Option<Platform>,
     #[command(flatten)]
-    prices: Prices,
+    ladder: ladder::Options,
+    #[command(flatten)]
+    prices: PriceFlags,
 }
 
 fn percentage(text: &str) -> Result<f64, &'static str> {
@@ -65,28 +76,32 @@ pub fn run(args: Args) -> Result<ExitCode> {
         !reads_standard_input(&args.files) || !reads_standard_input(&args.baseline),
         "only one log can be -"
     );
-    let mut log =
-        if args.sample { Log::embedded("Sample: a quiet cluster", SAMPLE)? } else { Log::open(&args.files)? };
+    let mut log = if args.sample { Log::embedded("The sample", SAMPLE)? } else { Log::open(&args.files)? };
     let earlier = (!args.baseline.is_empty()).then(|| Log::open(&args.baseline)).transpose()?;
     refuse_to_overwrite(&args, [Some(&log), earlier.as_ref()])?;
     let baseline = earlier.as_ref().map(read_baseline).transpose()?;
     replay.out = args.out.as_deref().map(Destination::create).transpose()?;
     let html = args.html.as_deref().map(Destination::create).transpose()?;
-    let effect = audit_policy.map(|file| simulate(file, &mut log, &policy, args.prices)).transpose()?;
+    let effect = audit_policy.map(|file| simulate(file, &mut log, &policy, &args)).transpose()?;
 
     log.for_each_batch(|batch| replay.handle(batch))?;
-    if replay.outflow.unreadable_lines() == log.lines() {
-        return Err(log.no_events());
+    if replay.outflow.unreadable_lines() == log.lines() && replay.traffic.cut_short().events == 0 {
+        return Err(log.unusable(Component::check(&policy)?.effective.contains("\"log-lines\"")));
     }
     let counters = replay.finish()?;
+    let source = source(&args, &log, &replay.traffic);
     let setting = Setting {
-        policy: args.policy.is_some().then_some(policy.name),
+        policy: args.policy.is_some().then(|| policy.name.clone()),
         host: if args.host == Host::Component { "component" } else { "fluent-bit" },
         is_sample: args.sample,
-        prices: args.prices,
         audit_policy: effect,
+        source,
+        prices: args.prices.on(source),
     };
-    let report = Report::new(&log, &replay.traffic, &replay.outflow, &counters, baseline.as_ref(), setting);
+    let mut report =
+        Report::new(&log, &replay.traffic, &replay.outflow, &counters, baseline.as_ref(), setting);
+    drop(replay.traffic);
+    ladder::climb(&mut report, &log, &policy, &replay.outflow, &args.ladder)?;
     if let Some(mut html) = html {
         html.write(report.to_html()?.as_bytes())?;
         html.finish()?;
@@ -105,11 +120,17 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// Says what the audit Policy does to the log, and leaves the log as it would have been written.
-fn simulate(file: AuditPolicyFile, log: &mut Log, folding: &PolicyFile, prices: Prices) -> Result<Effect> {
-    let scale = read_baseline(log)?.scale(prices);
+fn simulate(file: AuditPolicyFile, log: &mut Log, folding: &PolicyFile, args: &Args) -> Result<Effect> {
+    let traffic = read_baseline(log)?;
+    let source = source(args, log, &traffic);
+    let scale = traffic.scale(source, args.prices.on(source));
     let effect = Effect::of(&file, log, folding)?.priced(|bytes| scale.dollars_per_month(bytes));
     log.rewrite(move |line| file.policy.write(line));
     Ok(effect)
+}
+
+fn source(args: &Args, log: &Log, traffic: &Traffic) -> Platform {
+    args.source.or(log.platform()).or(traffic.platform()).unwrap_or(Platform::Node)
 }
 
 fn refuse_to_overwrite(args: &Args, logs: [Option<&Log>; 2]) -> Result<()> {
@@ -131,7 +152,7 @@ fn read_baseline(log: &Log) -> Result<Traffic> {
     }
     let mut traffic = Traffic::default();
     log.for_each(|line| {
-        traffic.add(line.bytes, Event::parse(line.bytes).as_ref(), false);
+        traffic.add(line.bytes, Event::parse(line.bytes).as_ref(), None);
         Ok(())
     })?;
     Ok(traffic)
@@ -140,6 +161,6 @@ fn read_baseline(log: &Log) -> Result<Traffic> {
 fn print(report: &Report, args: &Args) -> Result<()> {
     let is_displaced = args.out.iter().chain(&args.html).any(|path| Destination::is_standard_output(path));
     let screen = if is_displaced { Screen::of(&io::stderr()) } else { Screen::of(&io::stdout()) };
-    let text = if args.json { report.to_json()? } else { report.to_text(screen) };
+    let text = if args.json { report.to_json()? } else { report.to_text(screen, args.details) };
     if is_displaced { Ok(io::stderr().write_all(text.as_bytes())?) } else { stdio::show(text) }
 }

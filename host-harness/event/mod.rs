@@ -141,6 +141,10 @@ impl<'a> Event<'a> {
         joined(&[&self.object_ref.namespace, &self.object_ref.name])
     }
 
+    pub fn is_about_a_lease(&self) -> bool {
+        self.object_ref.resource == "leases" && self.object_ref.api_group == "coordination.k8s.io"
+    }
+
     pub fn is_write(&self) -> bool {
         !self.object_ref.resource.is_empty()
             && matches!(&*self.verb, "create" | "update" | "patch" | "delete" | "deletecollection")

@@ -231,7 +231,7 @@ impl Log {
         let (line, head) = &file.survey.first_line;
         let cause = match &file.survey.first_event {
             Some((line, fault)) => format!("none can be read; in line {line}, {fault}"),
-            None => unreadable::fault_of_file(head).into(),
+            None => unreadable::fault_of_file(head, folds_log_lines).into(),
         };
         let start = printable(&String::from_utf8_lossy(head));
         anyhow!("{}:{line}: no audit events: {cause}. It starts: {start}", file.source.name)

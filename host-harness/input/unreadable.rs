@@ -31,12 +31,17 @@ pub fn fault_of_event(line: &[u8]) -> String {
 }
 
 /// For the start of a file that has no audit event.
-pub fn fault_of_file(head: &[u8]) -> &'static str {
+pub fn fault_of_file(head: &[u8], folds_log_lines: bool) -> &'static str {
     let text = String::from_utf8_lossy(head);
     if head.contains(&0) {
         "this is binary data, or UTF-16 without a byte order mark; save a log as UTF-8"
     } else if text.contains("@timestamp") && !text.contains("@message") {
         "this export lacks the @message field; add it to the query"
+    } else if head == b"---" || text.starts_with("insertId:") {
+        "this is YAML; give `gcloud logging read` the flag --format=json"
+    } else if folds_log_lines {
+        "nor is any line one that the preset log-lines knows: text that starts with a time, or JSON with a time and \
+         a msg or message"
     } else if text.trim_start().starts_with(['{', '[']) && !starts_log_entry(head) {
         "this JSON is broken, or has no auditID and verb (JSON log lines need presets = [\"log-lines\"])"
     } else {

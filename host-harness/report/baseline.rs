@@ -6,11 +6,11 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::findings::{Finding, Trend};
-use super::prices::{Part, Scale, rounded};
+use super::scale::{Part, Scale, rounded};
 use super::timeline::Period;
 use super::traffic::{MOST_ROWS, Traffic};
+use super::weight::Weight;
 use super::words::request;
-use crate::amount::Amount;
 
 const GROWN: f64 = 2.0;
 /// Any two logs differ in small things. An increase matters from this share of the events or the bytes.
@@ -43,14 +43,14 @@ pub struct Change {
 #[derive(Default)]
 struct Increase {
     requests: Vec<String>,
-    now: Amount,
-    then: Amount,
+    now: Weight,
+    then: Weight,
 }
 
 impl Comparison {
     /// Also sets the trend of each finding.
     pub fn new(baseline: &Traffic, traffic: &Traffic, scale: &Scale, findings: &mut [Finding]) -> Self {
-        let then = baseline.scale(scale.prices);
+        let then = baseline.scale(scale.platform, scale.prices.clone());
         let stretch = scale.seconds.zip(then.seconds).map_or(1.0, |(now, then)| now / then);
         let growth = |now: u64, then: u64| rounded(now as f64 / (then.max(1) as f64 * stretch), 2);
 
@@ -99,7 +99,7 @@ impl Comparison {
             period: baseline.timeline().period(),
             events: then.total.events,
             bytes: then.total.bytes,
-            dollars_per_month: then.dollars_per_month(then.total.bytes),
+            dollars_per_month: then.part(then.total).dollars_per_month,
             growth: growth(scale.total.bytes, then.total.bytes),
             changes,
         }

@@ -7,6 +7,7 @@ use super::tables::Role;
 use super::timeline::Column;
 use super::view::View;
 use super::words::{duration, moment, percent_of, size};
+use crate::audit_policy::Effect;
 
 pub const ROWS: usize = 12;
 
@@ -15,6 +16,7 @@ pub const ROWS: usize = 12;
 struct Page<'v> {
     view: &'v View,
     chart: Option<Chart>,
+    audit_policy: Option<&'v Effect>,
 }
 
 struct Chart {
@@ -33,9 +35,9 @@ struct Bar {
     tooltip: String,
 }
 
-pub fn render(mut view: View, columns: &[Column]) -> Result<String> {
-    view.tables.sort_by_key(|table| table.role != Role::Finding);
-    Ok(Page { view: &view, chart: chart(columns) }.render()?)
+pub fn render(mut view: View, columns: &[Column], audit_policy: Option<&Effect>) -> Result<String> {
+    view.tables.sort_by_key(|table| table.role == Role::Detail);
+    Ok(Page { view: &view, chart: chart(columns), audit_policy }.render()?)
 }
 
 fn chart(columns: &[Column]) -> Option<Chart> {

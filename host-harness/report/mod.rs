@@ -1,19 +1,28 @@
 //! Explains a log's bill. One `Report` is behind the terminal view, the JSON and the HTML.
 
+mod answer;
 mod baseline;
 mod bounded;
+mod cards;
 mod destination;
 mod figures;
 mod findings;
 mod html;
+mod ladder;
+mod leases;
+mod notes;
 mod outflow;
 mod prices;
+mod provider;
 mod reasons;
+mod scale;
+mod screen;
 mod tables;
 mod terminal;
 mod timeline;
 mod traffic;
 mod view;
+mod weight;
 
 use std::fmt::Write;
 
@@ -21,9 +30,10 @@ use anyhow::Result;
 
 pub use destination::Destination;
 pub use figures::{Report, Setting};
+pub use ladder::{Measured, Step, UnknownMachine};
 pub use outflow::Outflow;
-pub use prices::Prices;
-pub use terminal::Screen;
+pub use prices::{CLOUDWATCH_COMPRESSION, PriceFlags};
+pub use screen::Screen;
 pub use traffic::Traffic;
 
 use crate::event::is_unprintable;
@@ -43,12 +53,13 @@ impl Report {
         Ok(json + "\n")
     }
 
-    pub fn to_text(&self, screen: Screen) -> String {
+    pub fn to_text(&self, screen: Screen, in_detail: bool) -> String {
         let audit_policy = self.setting.audit_policy.as_ref().map(|effect| effect.to_text());
-        audit_policy.unwrap_or_default() + &terminal::render(&view::View::of(self, terminal::ROWS), screen)
+        audit_policy.unwrap_or_default()
+            + &terminal::render(&view::View::of(self, terminal::ROWS), screen, in_detail)
     }
 
     pub fn to_html(&self) -> Result<String> {
-        html::render(view::View::of(self, html::ROWS), &self.timeline)
+        html::render(view::View::of(self, html::ROWS), &self.timeline, self.setting.audit_policy.as_ref())
     }
 }

@@ -1,15 +1,18 @@
 //! Adds up what comes out of the filter, and why.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::bounded::Bounded;
-use super::prices::Scale;
+use super::bounded::{Bounded, Weighed};
+use super::leases::Leases;
 use super::reasons::meaning;
+use super::scale::Scale;
 use super::timeline::{Span, Timeline};
 use super::traffic::{MOST_CALLERS, MOST_ROWS};
 use crate::amount::Amount;
+use crate::event::novelty::Novelty;
 use crate::event::{Event, LogLine};
 use crate::filter::{Action, Counters, Verdict};
 use crate::input::{Line, Log, Place};
@@ -23,9 +26,27 @@ pub struct Outflow {
     callers: Bounded<1, Amount>,
     reasons: Bounded<1, Amount>,
     /// By reason, caller, verb and resource.
-    passing: Bounded<4, Amount>,
+    passing: Bounded<4, Passed>,
+    /// What passed as `first`.
+    novelties: BTreeMap<Novelty, Amount>,
+    /// Callers whose events passed because they are not known machines.
+    strangers: Bounded<1, Amount>,
+    pub leases: Leases,
     unreadable: Amount,
     unreadable_places: Vec<Place>,
+}
+
+#[derive(Default)]
+struct Passed {
+    amount: Amount,
+    /// That of the latest event, since the earliest is always new.
+    meaning: &'static str,
+}
+
+impl Weighed for Passed {
+    fn weight(&self) -> u64 {
+        self.amount.bytes
+    }
 }
 
 #[derive(Serialize)]
@@ -59,6 +80,7 @@ pub struct Reason {
 #[derive(Serialize)]
 pub struct Passing {
     pub reason: String,
+    pub meaning: &'static str,
     pub user: String,
     pub verb: String,
     pub resource: String,
@@ -74,12 +96,25 @@ pub struct Remaining {
 }
 
 impl Outflow {
-    pub fn add_verdict(&mut self, line: Line, event: Option<&Event>, verdict: &Verdict) {
+    /// `novelty` says what is new about an event that passed as `first`.
+    pub fn add_verdict(
+        &mut self,
+        line: Line,
+        event: Option<&Event>,
+        verdict: &Verdict,
+        novelty: Option<Novelty>,
+    ) {
+        if let Some(event) = event {
+            self.leases.add(line.bytes, event, verdict);
+        }
         if verdict.action != Action::Passed {
             return;
         }
         let amount = Amount::of_line(line.bytes);
         self.reasons.update([&verdict.reason], |sum| sum.add(amount));
+        if verdict.reason == "first" {
+            self.novelties.entry(novelty.unwrap_or(Novelty::First)).or_default().add(amount);
+        }
         if verdict.reason == "unreadable" || verdict.reason == "too-large" && event.is_none() {
             self.unreadable.add(amount);
             self.unreadable_places.push(line.place);
@@ -87,7 +122,13 @@ impl Outflow {
             self.unreadable_places.truncate(MOST_PLACES);
         } else if let Some(event) = event {
             let key = [&*verdict.reason, &event.user.username, &event.verb, &event.resource()];
-            self.passing.update(key, |sum| sum.add(amount));
+            self.passing.update(key, |passed| {
+                passed.amount.add(amount);
+                passed.meaning = novelty.map_or_else(|| meaning(&verdict.reason), Novelty::meaning);
+            });
+            if verdict.reason == "protected:person" {
+                self.strangers.update([&event.user.username], |sum| sum.add(amount));
+            }
         }
     }
 
@@ -141,10 +182,26 @@ impl Outflow {
         sums.into_iter().map(row).collect()
     }
 
+    /// The reason `first`, taken apart.
+    pub fn novelties(&self) -> Vec<Reason> {
+        let row = |(novelty, sum): (&Novelty, &Amount)| Reason {
+            reason: "first".into(),
+            meaning: novelty.meaning(),
+            records: sum.events,
+            bytes: sum.bytes,
+        };
+        self.novelties.iter().map(row).collect()
+    }
+
+    /// Most bytes first.
+    pub fn strangers(&self) -> impl Iterator<Item = (&str, Amount)> {
+        self.strangers.ranked().into_iter().map(|([user], sum)| (user, *sum))
+    }
+
     pub fn passing(&self) -> Vec<Passing> {
-        let row = |(key, &Amount { events, bytes }): ([&str; 4], _)| {
+        let row = |(key, &Passed { amount: Amount { events, bytes }, meaning }): ([&str; 4], _)| {
             let [reason, user, verb, resource] = key.map(String::from);
-            Passing { reason, user, verb, resource, events, bytes }
+            Passing { reason, meaning, user, verb, resource, events, bytes }
         };
         self.passing.ranked().into_iter().take(MOST_ROWS).map(row).collect()
     }
@@ -169,7 +226,7 @@ pub fn rules(counters: &Counters, scale: &Scale) -> Vec<Rule> {
             dropped_events: tally.events_in.saturating_sub(tally.records_out),
             bytes_in: tally.bytes_in,
             bytes_out: tally.bytes_out,
-            dollars_saved_per_month: scale.dollars_per_month(tally.bytes_in.saturating_sub(tally.bytes_out)),
+            dollars_saved_per_month: scale.saved_by_folding(tally.bytes_in.saturating_sub(tally.bytes_out)),
         })
         .collect();
     rules.sort_by_key(|rule| Reverse(rule.bytes_in.saturating_sub(rule.bytes_out)));

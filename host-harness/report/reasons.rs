@@ -2,7 +2,7 @@
 
 pub fn meaning(reason: &str) -> &'static str {
     match reason.strip_prefix("protected:").unwrap_or(reason) {
-        "first" => "the first of its kind",
+        "first" => "a change, or new in another way",
         "count" => "counts its repeats",
         "window" => "its window had ended",
         "interrupted" => "a write or a silence came between",

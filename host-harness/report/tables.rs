@@ -2,7 +2,8 @@
 
 use super::figures::Report;
 use super::findings::{Kind, Severity};
-use super::prices::Part;
+use super::outflow::Reason;
+use super::scale::Part;
 use super::words::{caller, count, dollars, duration, percent, percent_of, request, size};
 use crate::event::printable;
 
@@ -19,8 +20,8 @@ pub struct Table {
 pub enum Role {
     /// Belongs beside the findings.
     Finding,
+    /// In the terminal by default, where the others need `--details`.
     Main,
-    /// Left out of the terminal, which is long enough.
     Detail,
 }
 
@@ -61,7 +62,7 @@ fn table(
     figures: &[&'static str],
     rows: impl Iterator<Item = Row>,
 ) -> Table {
-    Table { title: title.into(), names, figures: figures.into(), rows: rows.collect(), role: Role::Main }
+    Table { title: title.into(), names, figures: figures.into(), rows: rows.collect(), role: Role::Detail }
 }
 
 /// The tables that have rows, each with at most `most` of them.
@@ -78,16 +79,16 @@ pub fn of(report: &Report, most: usize) -> Vec<Table> {
     let has_log_lines =
         top.messages.iter().map(|it| it.part.events as f64).sum::<f64>() > report.unreadable.lines as f64;
     let mut tables = vec![
-        callers(report, most),
+        Table { role: Role::Main, ..callers(report, most) },
         table("Top requests", &["Verb and resource"], &PART, requests),
         table("Top objects and URIs", &["Object or URI"], &PART, objects),
-        Table { role: Role::Detail, ..table("Top user agents", &["User agent"], &PART, user_agents) },
+        table("Top user agents", &["User agent"], &PART, user_agents),
         table("Top log lines", &["Message"], &PART, messages.filter(|_| has_log_lines)),
         rules(report),
         reasons(report),
         passing(report),
     ];
-    tables.extend(changes(report));
+    tables.splice(..0, changes(report));
     tables.push(normal(report));
     tables.retain(|table| !table.rows.is_empty());
     for Table { rows, .. } in &mut tables {
@@ -117,7 +118,7 @@ fn changes(report: &Report) -> Option<Table> {
         row(&[caller(&change.user), &requests], figures, change.part.bytes)
     });
     Some(Table {
-        role: Role::Finding,
+        role: Role::Main,
         ..table(&title, &["Caller", "Request"], &["Change", "Events", "A month"], rows)
     })
 }
@@ -126,6 +127,7 @@ fn normal(report: &Report) -> Table {
     let rows = report.findings.iter().filter(|finding| finding.severity == Severity::Normal).map(|finding| {
         let what = match finding.kind {
             Kind::NodeHeartbeats => "node heartbeats",
+            Kind::Burst => "a burst of work",
             Kind::DominantCaller => "largest caller",
             _ => "leader election",
         };
@@ -171,23 +173,28 @@ fn rules(report: &Report) -> Table {
 
 fn reasons(report: &Report) -> Table {
     let total = report.reasons.iter().map(|reason| reason.bytes).sum();
-    let rows = report.reasons.iter().map(|it| {
+    let mut reasons: Vec<&Reason> =
+        report.reasons.iter().filter(|it| it.reason != "first").chain(&report.novelties).collect();
+    reasons.sort_by_key(|it| std::cmp::Reverse(it.bytes));
+    let rows = reasons.into_iter().map(|it| {
         let figures = vec![count(it.records), size(it.bytes), percent(percent_of(it.bytes, total))];
-        row(&[&it.reason, it.meaning], figures, it.bytes)
+        row(&[it.meaning, &it.reason], figures, it.bytes)
     });
-    table("What still passes, and why", &["Reason", "Meaning"], &["Records", "Bytes", "Share"], rows)
+    table(
+        "What still passes, and why",
+        &["Why", "Label in the metrics"],
+        &["Records", "Bytes", "Share"],
+        rows,
+    )
 }
 
 fn passing(report: &Report) -> Table {
     let rows = report.passing.iter().map(|it| {
         row(
-            &[caller(&it.user), &request(&it.verb, &it.resource), &it.reason],
+            &[caller(&it.user), &request(&it.verb, &it.resource), it.meaning],
             vec![count(it.events), size(it.bytes)],
             it.bytes,
         )
     });
-    Table {
-        role: Role::Detail,
-        ..table("The largest that pass whole", &["Caller", "Request", "Reason"], &["Events", "Bytes"], rows)
-    }
+    table("The largest that pass whole", &["Caller", "Request", "Why"], &["Events", "Bytes"], rows)
 }

@@ -1,186 +1,141 @@
-//! Lays the view out for a terminal.
+//! Lays the view out for a terminal: the answer first, and by default about one screen.
 
-use std::env;
-use std::io::IsTerminal;
-
-use comfy_table::{CellAlignment, presets};
-
+use super::answer::{Answer, Line};
+use super::cards::Card;
+use super::screen::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, Screen, YELLOW, aligned, shorten};
 use super::tables::{Role, Table};
-use super::view::{Card, View};
+use super::view::{Ladder, View};
+use crate::words::wrapped;
 
 pub const ROWS: usize = 5;
-const WIDEST_PROSE: usize = 100;
-const WIDEST_IN_FILE: usize = 132;
 const BAR_CELLS: usize = 10;
+const NARROWEST_COLUMN: usize = 24;
 
-const BOLD: &str = "1";
-const DIM: &str = "2";
-const RED: &str = "1;31";
-const GREEN: &str = "1;32";
-const YELLOW: &str = "33";
-const CYAN: &str = "36";
+const AFTER_THE_SAMPLE: [(&str, &str); 3] = [
+    ("auditfold replay FILE --html report.html", "your own log or export, with charts"),
+    ("auditfold suggest FILE", "a policy for what still passes"),
+    ("auditfold init --help", "the filter where the log flows"),
+];
 
-#[derive(Clone, Copy)]
-pub struct Screen {
-    /// Nothing for a pipe or a file.
-    width: Option<usize>,
-    has_colour: bool,
-}
-
-impl Screen {
-    pub fn of(stream: &impl IsTerminal) -> Self {
-        let is_plain = env::var_os("NO_COLOR").is_some_and(|it| !it.is_empty())
-            || env::var("TERM").is_ok_and(|it| it == "dumb");
-        let width = comfy_table::Table::new().width().filter(|&width| width > 0 && stream.is_terminal());
-        Self { width: width.map(usize::from), has_colour: stream.is_terminal() && !is_plain }
+pub fn render(view: &View, screen: Screen, in_detail: bool) -> String {
+    let mut blocks = vec![answer(&view.answer, screen)];
+    blocks
+        .push(view.answer.sums.iter().flat_map(|(label, text)| labelled(label, 13, text, screen)).collect());
+    blocks.push(screen.paragraph(0, GREEN, &view.headline).chain(ladder(&view.ladder, screen)).collect());
+    if in_detail {
+        blocks.extend(view.cards.iter().map(|card| card_lines(card, screen)));
+        blocks.extend(
+            (view.more_cards > 0).then(|| vec![format!("  And {} more, in --json.", view.more_cards)]),
+        );
     }
-
-    fn paint(self, style: &str, text: &str) -> String {
-        if self.has_colour && !text.is_empty() { format!("\x1b[{style}m{text}\x1b[0m") } else { text.into() }
-    }
-
-    fn wrap(self, indent: usize, text: &str) -> Vec<String> {
-        let width = self.width.unwrap_or(WIDEST_PROSE).min(WIDEST_PROSE).saturating_sub(indent);
-        crate::words::wrapped(text, width)
-    }
-
-    fn paragraph(self, indent: usize, style: &str, text: &str) -> impl Iterator<Item = String> {
-        self.wrap(indent, text).into_iter().map(move |line| " ".repeat(indent) + &self.paint(style, &line))
-    }
-}
-
-pub fn render(view: &View, screen: Screen) -> String {
-    let mut lines = vec![screen.paint(BOLD, &view.title)];
-    lines.extend(screen.paragraph(0, DIM, &view.subtitle));
-    // A terminal is left showing the end, so the report builds up to what matters most.
-    for table in view.tables.iter().filter(|table| table.role != Role::Detail) {
-        lines.extend([String::new(), screen.paint(BOLD, &table.title)]);
-        lines.extend(table_lines(table, screen));
-    }
-    if !view.verdict.is_empty() {
-        lines.extend([String::new(), screen.paint(BOLD, &format!("Findings: {}", view.verdict))]);
-    }
-    for (index, card) in view.cards.iter().enumerate() {
-        lines.extend((index > 0).then(String::new));
-        lines.extend(card_lines(card, screen));
-    }
-    if view.more_cards > 0 {
-        lines.push(format!("\n  And {} more, in --json.", view.more_cards));
-    }
-    lines.push(String::new());
-    lines.extend(screen.paragraph(0, GREEN, &view.headline));
-    lines.extend(totals(view, screen));
-    lines.push(String::new());
-    lines.extend(screen.paragraph(2, DIM, &view.projection));
-    lines.extend(view.notes.iter().flat_map(|note| screen.paragraph(2, YELLOW, note)));
-    if !view.next_steps.is_empty() {
-        lines.extend([String::new(), screen.paint(BOLD, "Next")]);
+    let tables = view.tables.iter().filter(|table| in_detail || table.role == Role::Main);
+    blocks.extend(tables.map(|table| table_lines(table, screen)));
+    blocks.push(view.notes.iter().flat_map(|note| note_lines(note, screen)).collect());
+    let more = if in_detail { "" } else { " --details has the evidence and more tables." };
+    let about = format!("{}: {}. {}{more}", view.title, view.subtitle, view.projection);
+    blocks.push(screen.paragraph(0, DIM, &about).collect());
+    if view.is_sample {
         let step = |(command, what)| format!("  {}  {what}", screen.paint(CYAN, &format!("{command:40}")));
-        lines.extend(view.next_steps.iter().copied().map(step));
+        blocks.push([screen.paint(BOLD, "Next")].into_iter().chain(AFTER_THE_SAMPLE.map(step)).collect());
     }
-    lines.join("\n") + "\n"
+    let texts: Vec<String> =
+        blocks.iter().filter(|block| !block.is_empty()).map(|block| block.join("\n")).collect();
+    texts.join("\n\n") + "\n"
 }
 
-fn card_lines(card: &Card, screen: Screen) -> Vec<String> {
-    const INDENT: usize = 10;
-    let style = match card.severity {
+fn style_of(severity: &str) -> &'static str {
+    match severity {
         "flood" => RED,
         "minor" => YELLOW,
         _ => GREEN,
+    }
+}
+
+fn with_trend(title: &str, trend: &str) -> String {
+    if trend.is_empty() { title.into() } else { format!("{title} ({trend})") }
+}
+
+fn answer(answer: &Answer, screen: Screen) -> Vec<String> {
+    let mut lines: Vec<String> = screen.paragraph(0, BOLD, &answer.verdict).collect();
+    let cells = |line: &Line| {
+        let what = with_trend(&line.what, line.trend);
+        vec![line.severity.to_uppercase(), line.who.clone(), line.share.clone(), line.dollars.clone(), what]
     };
-    let label = screen.paint(style, &format!("{:>6}", card.severity.to_uppercase()));
-    let trend = if card.trend.is_empty() { String::new() } else { format!(" ({})", card.trend) };
-    let mut lines =
-        vec![format!("  {label}  {}{}", screen.paint(BOLD, &card.title), screen.paint(style, &trend))];
-    for (label, style, text) in [
-        ("who", CYAN, &*card.user),
-        ("what", "0", &card.evidence),
-        ("cost", "0", &card.cost),
-        ("fix", "0", card.fix),
-    ] {
-        for (index, line) in screen.wrap(INDENT, text).iter().enumerate() {
-            let label = if index == 0 { label } else { "" };
-            lines.push(format!(
-                "  {}  {}",
-                screen.paint(DIM, &format!("{label:>6}")),
-                screen.paint(style, line)
-            ));
+    let mut cells: Vec<Vec<String>> = answer.lines.iter().map(cells).collect();
+    if !cells.is_empty() {
+        shorten(&mut cells, 1..2, screen.width());
+    }
+    let indent = 4 + answer.lines.iter().map(|line| line.severity.len()).max().unwrap_or(0);
+    for (line, text) in answer.lines.iter().zip(aligned(cells, 2..4)) {
+        let (label, rest) = text.split_at(2 + line.severity.len());
+        lines.push(screen.paint(style_of(line.severity), label) + rest.trim_end());
+        if !line.fix.is_empty() {
+            lines.extend(screen.paragraph(indent, PLAIN, &format!("Fix: {}", line.fix)));
+        }
+    }
+    lines.extend(screen.paragraph(0, BOLD, &format!("Do this first: {}", answer.action)));
+    lines
+}
+
+/// The last column wraps in whatever room the others leave.
+fn ladder(ladder: &Ladder, screen: Screen) -> Vec<String> {
+    let header = ["Step"].iter().chain(&ladder.figures).map(|title| title.to_string()).collect();
+    let rows = ladder.rows.iter().map(|row| [std::slice::from_ref(&row.title), &row.figures].concat());
+    let starts = aligned(std::iter::once(header).chain(rows).collect(), 1..1 + ladder.figures.len());
+    let used = starts[0].chars().count();
+    let room = screen.width().saturating_sub(used + 2).max(NARROWEST_COLUMN);
+    let mut lines = vec![screen.paint(DIM, &format!("{}  Gives up", starts[0]))];
+    for (start, row) in starts[1..].iter().zip(&ladder.rows) {
+        for (index, text) in wrapped(&row.gives_up, room).iter().enumerate() {
+            lines.push(format!("{:used$}  {text}", if index == 0 { start } else { "" }).trim_end().into());
         }
     }
     lines
 }
 
-fn totals(view: &View, screen: Screen) -> Vec<String> {
-    let header = ["", "Events", "Bytes", "Bytes a month", "Cost a month"].map(String::from).into();
-    let rows = view.totals.iter().map(|it| {
-        [it.label, &it.events, &it.bytes, &it.bytes_per_month, &it.dollars_per_month].map(String::from).into()
-    });
-    let lines = aligned(std::iter::once(header).chain(rows).collect(), 1);
-    with_bars(lines, view.totals.iter().map(|total| total.share), 2 * BAR_CELLS, screen)
+/// The line for a policy is never wrapped, so that it can be copied.
+fn note_lines((sentence, line): &(String, String), screen: Screen) -> Vec<String> {
+    let line = (!line.is_empty()).then(|| format!("    {}", screen.paint(CYAN, line)));
+    screen.paragraph(0, YELLOW, sentence).chain(line).collect()
+}
+
+fn labelled(label: &str, width: usize, text: &str, screen: Screen) -> Vec<String> {
+    let line = |(index, text): (usize, String)| {
+        format!(
+            "  {}  {text}",
+            screen.paint(DIM, &format!("{:>width$}", if index == 0 { label } else { "" }))
+        )
+    };
+    screen.wrap(width + 4, text).into_iter().enumerate().map(line).collect()
+}
+
+fn card_lines(card: &Card, screen: Screen) -> Vec<String> {
+    const LABEL: usize = 7;
+    let label = screen.paint(style_of(card.severity), &format!("{:>LABEL$}", card.severity.to_uppercase()));
+    let mut lines = vec![format!("  {label}  {}", screen.paint(BOLD, &with_trend(&card.title, card.trend)))];
+    lines.extend(labelled("Who", LABEL, &card.user, screen));
+    lines.extend(card.facts.iter().flat_map(|(label, text)| labelled(label, LABEL, text, screen)));
+    lines
 }
 
 fn table_lines(table: &Table, screen: Screen) -> Vec<String> {
     let header = table.names.iter().chain(&table.figures).map(|title| title.to_string()).collect();
     let rows = table.rows.iter().map(|row| [&row.names[..], &row.figures].concat());
     let mut cells: Vec<Vec<String>> = std::iter::once(header).chain(rows).collect();
-    shorten(&mut cells, table.names.len(), screen.width.unwrap_or(WIDEST_IN_FILE));
-    with_bars(aligned(cells, table.names.len()), table.rows.iter().map(|row| row.bar), BAR_CELLS, screen)
-}
-
-/// Cuts what service accounts have in common, and then the middle of the longest names, until the table fits.
-fn shorten(cells: &mut [Vec<String>], names: usize, width: usize) {
-    const SHORTEST: usize = 12;
-    let measure = |cells: &[Vec<String>]| -> Vec<usize> {
-        let longest = |column: usize| cells.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        (0..cells[0].len()).map(longest).collect()
-    };
-    let is_too_wide = |widths: &[usize]| widths.iter().map(|width| width + 2).sum::<usize>() > width;
-    if is_too_wide(&measure(cells)) {
-        for row in cells.iter_mut() {
-            if let Some(account) = row[0].strip_prefix("system:serviceaccount:") {
-                row[0] = format!("…{account}");
-            }
-        }
-    }
-    let mut widths = measure(cells);
-    while is_too_wide(&widths) {
-        let Some(widest) = widths[..names].iter_mut().max().filter(|widest| **widest > SHORTEST) else {
-            break;
-        };
-        *widest -= 1;
-    }
-    for (cell, &width) in cells.iter_mut().flat_map(|row| row.iter_mut().zip(&widths)) {
-        let characters: Vec<char> = cell.chars().collect();
-        if characters.len() > width {
-            let head = width / 3;
-            let tail = characters.len() - (width - head - 1);
-            *cell = characters[..head].iter().chain(&['…']).chain(&characters[tail..]).collect();
-        }
-    }
-}
-
-fn aligned(cells: Vec<Vec<String>>, names: usize) -> Vec<String> {
-    let mut table = comfy_table::Table::new();
-    table.load_preset(presets::NOTHING).add_rows(cells);
-    for (index, column) in table.column_iter_mut().enumerate() {
-        column.set_padding((2, 0));
-        column.set_cell_alignment(if index < names { CellAlignment::Left } else { CellAlignment::Right });
-    }
-    table.lines().collect()
+    shorten(&mut cells, 0..table.names.len(), screen.width());
+    let lines = aligned(cells, table.names.len()..usize::MAX);
+    let mut lines = with_bars(lines, table.rows.iter().map(|row| row.bar), screen);
+    lines.insert(0, screen.paint(BOLD, &table.title));
+    lines
 }
 
 /// Dims the header, and draws a bar after each row if there is room.
-fn with_bars(
-    mut lines: Vec<String>,
-    percents: impl Iterator<Item = f64>,
-    cells: usize,
-    screen: Screen,
-) -> Vec<String> {
-    let room = screen.width.unwrap_or(WIDEST_IN_FILE).saturating_sub(lines[0].chars().count() + 2);
+fn with_bars(mut lines: Vec<String>, percents: impl Iterator<Item = f64>, screen: Screen) -> Vec<String> {
+    let room = screen.width().saturating_sub(lines[0].chars().count() + 2);
     lines[0] = screen.paint(DIM, &lines[0]);
-    if room >= cells / 2 {
+    if room >= BAR_CELLS / 2 {
         for (line, percent) in lines[1..].iter_mut().zip(percents) {
-            let eighths = ((percent / 100.0 * (8 * cells.min(room)) as f64).round() as usize).max(1);
+            let eighths = ((percent / 100.0 * (8 * BAR_CELLS.min(room)) as f64).round() as usize).max(1);
             let bar = "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8];
             line.extend(["  ", &screen.paint(CYAN, &bar)]);
         }

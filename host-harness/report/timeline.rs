@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use super::prices::rounded;
+use super::scale::rounded;
 use crate::amount::Amount;
-use crate::event::{SECOND, Time};
+use crate::event::{Folded, MINUTE, SECOND, Time, has_year};
 
 const MOST_BUCKETS: usize = 8192;
 const COLUMNS: i64 = 60;
@@ -55,11 +55,27 @@ pub struct Column {
 }
 
 fn written(time: Time) -> String {
-    jiff::Timestamp::from_microsecond(time).map(|time| format!("{time:.6}")).unwrap_or_default()
+    let text = jiff::Timestamp::from_microsecond(time).map(|time| format!("{time:.6}")).unwrap_or_default();
+    // As a count writes it.
+    if has_year(time) { text } else { text.replacen("0000", "-", 1).replace('Z', "") }
 }
 
 impl Timeline {
-    /// Spreads the events of a count evenly over its span.
+    /// Puts the events of a count in their minutes or, if it does not give those, evenly over its span.
+    pub fn add_count(&mut self, span: Span, amount: Amount, folded: Option<&Folded>) {
+        let Some(minutes) = folded.and_then(Folded::by_minute) else { return self.add(span, amount) };
+        let mut left = amount;
+        for (start, events) in minutes.into_iter().filter(|(_, events)| *events > 0) {
+            let bytes = (u128::from(left.bytes) * u128::from(events) / u128::from(left.events)) as u64;
+            left = Amount { events: left.events - events, bytes: left.bytes - bytes };
+            let (first, last) = (span.first.max(start), span.last.min(start + MINUTE - 1));
+            // One event in the last minute is the last of the count.
+            let first = if events == 1 && left.events == 0 { last } else { first };
+            self.add(Span { first, last }, Amount { events, bytes });
+        }
+    }
+
+    /// Spreads the events evenly over the span.
     pub fn add(&mut self, span: Span, amount: Amount) {
         let points = amount.events.clamp(1, 64);
         for point in 0..points {

@@ -3,20 +3,25 @@
 use serde::Serialize;
 
 use super::bounded::{Bounded, Weighed};
-use super::findings::{Behaviour, Finding, Observation};
-use super::prices::{Part, Prices, Scale};
+use super::findings::{Behaviour, Cause, Finding, Observation};
+use super::prices::Prices;
+use super::scale::{Part, Scale};
 use super::timeline::{Span, Timeline};
+use super::weight::Weight;
 use crate::amount::Amount;
-use crate::event::{Event, Folded, LogLine, Time, parse_time, without_numbers};
+use crate::envelope::{Platform, gke};
+use crate::event::{Event, Folded, LogLine, Time, before_the_cut, without_numbers};
+use crate::filter::{Action, Verdict};
 
 pub const MOST_CALLERS: usize = 10_000;
 pub const MOST_ROWS: usize = 100;
 const MESSAGE_BYTES: usize = 512;
+const BY_A_PERSON: [&str; 3] = ["protected:person", "protected:cli-client", "protected:impersonation"];
 
 #[derive(Default)]
 struct Messages {
     first: String,
-    amount: Amount,
+    amount: Weight,
 }
 
 impl Weighed for Messages {
@@ -28,16 +33,20 @@ impl Weighed for Messages {
 #[derive(Default)]
 pub struct Traffic {
     lines: Amount,
-    total: Amount,
+    total: Weight,
+    cut_short: Amount,
+    /// The time of the latest event that had one.
+    clock: Option<Time>,
+    platform: Option<Platform>,
     timeline: Timeline,
     /// The times in lines that are not audit events, which count only when there is no other.
     message_timeline: Timeline,
-    callers: Bounded<1, Amount>,
-    user_agents: Bounded<1, Amount>,
-    requests: Bounded<2, Amount>,
-    objects: Bounded<2, Amount>,
+    callers: Bounded<1, Weight>,
+    user_agents: Bounded<1, Weight>,
+    requests: Bounded<2, Weight>,
+    objects: Bounded<2, Weight>,
     /// By caller, verb and resource.
-    activities: Bounded<3, Amount>,
+    activities: Bounded<3, Weight>,
     /// By their text without numbers.
     messages: Bounded<1, Messages>,
     behaviour: Behaviour,
@@ -97,39 +106,53 @@ fn weigh(line: &[u8], folded: Option<&Folded>, time: Option<Time>) -> (Amount, O
     let own = time.map(|time| Span { first: time, last: time });
     let Some(folded) = folded else { return (Amount::of_line(line), own) };
     let bytes = folded.bytes.unwrap_or(folded.count.saturating_mul(line.len() as u64));
-    let counted =
-        parse_time(&folded.first).zip(parse_time(&folded.last)).filter(|(first, last)| first <= last);
-    (Amount { events: folded.count, bytes }, counted.map(|(first, last)| Span { first, last }).or(own))
+    (Amount { events: folded.count, bytes }, folded.span().map(|(first, last)| Span { first, last }).or(own))
 }
 
 impl Traffic {
-    /// `event` is the line, parsed.
-    pub fn add(&mut self, line: &[u8], event: Option<&Event>, is_folded: bool) {
+    /// `event` is the line, parsed. A baseline has no verdicts.
+    pub fn add(&mut self, line: &[u8], event: Option<&Event>, verdict: Option<&Verdict>) {
         self.lines.add(Amount::of_line(line));
-        let Some(event) = event else { return self.add_message(line) };
-        let (amount, span) = weigh(line, event.folded.as_ref(), event.time());
-        self.total.add(amount);
-        if let Some(span) = span {
-            self.timeline.add(span, amount);
+        if let Some(event) = event {
+            let time = event.time();
+            self.clock = time.or(self.clock);
+            return self.add_event(line, event, time, verdict);
         }
+        let head = before_the_cut(line);
+        let Some(event) = head.as_deref().and_then(Event::parse) else { return self.add_message(line) };
+        self.cut_short.add(Amount::of_line(line));
+        self.add_event(line, &event, event.time().or(self.clock), verdict);
+    }
+
+    fn add_event(&mut self, line: &[u8], event: &Event, time: Option<Time>, verdict: Option<&Verdict>) {
+        let (amount, span) = weigh(line, event.folded.as_ref(), time);
+        if let Some(span) = span {
+            self.timeline.add_count(span, amount, event.folded.as_ref());
+        }
+        self.platform = self.platform.or_else(|| Platform::of_event(event));
+        let amount = Weight::new(amount, self.platform == Some(Platform::Gke) && gke::is_free(event));
+        self.total.add(amount);
         let (user, verb, resource) = (&*event.user.username, &*event.verb, event.resource());
         let object = if event.object_ref.name.is_empty() { event.path().into() } else { event.object() };
-        let add = |sum: &mut Amount| sum.add(amount);
+        let add = |sum: &mut Weight| sum.add(amount);
         self.callers.update([user], add);
         self.user_agents.update([&event.user_agent], add);
         self.requests.update([verb, &resource], add);
         self.objects.update([&event.object_ref.resource, &object], add);
         self.activities.update([user, verb, &resource], add);
-        self.behaviour.add(&Observation { event, amount, span, is_folded });
+        let is_folded = verdict.is_some_and(|verdict| verdict.action != Action::Passed);
+        let is_by_person = verdict.is_some_and(|verdict| BY_A_PERSON.contains(&&*verdict.reason));
+        self.behaviour.add(&Observation { event, amount, span, is_folded, is_by_person });
     }
 
     fn add_message(&mut self, line: &[u8]) {
         let log_line = LogLine::parse(line);
         let (amount, span) = weigh(line, log_line.count().as_ref(), log_line.time());
-        self.total.add(amount);
         if let Some(span) = span {
-            self.message_timeline.add(span, amount);
+            self.message_timeline.add_count(span, amount, log_line.count().as_ref());
         }
+        let amount = Weight::new(amount, false);
+        self.total.add(amount);
         let head = &log_line.message[..log_line.message.len().min(MESSAGE_BYTES)];
         self.messages.update([&without_numbers(head)], |messages| {
             if messages.first.is_empty() {
@@ -146,19 +169,29 @@ impl Traffic {
 
     /// What the lines stand for.
     pub fn total(&self) -> Amount {
-        self.total
+        self.total.amount()
+    }
+
+    /// The lines that are the start of an event.
+    pub fn cut_short(&self) -> Amount {
+        self.cut_short
+    }
+
+    /// Where the log comes from, if its events say so.
+    pub fn platform(&self) -> Option<Platform> {
+        self.platform
     }
 
     pub fn timeline(&self) -> &Timeline {
         if self.timeline.is_empty() { &self.message_timeline } else { &self.timeline }
     }
 
-    pub fn scale(&self, prices: Prices) -> Scale {
+    pub fn scale(&self, platform: Platform, prices: Prices) -> Scale {
         let seconds = self.timeline().period().map(|period| period.seconds).filter(|seconds| *seconds >= 1.0);
-        Scale { prices, total: self.total, seconds }
+        Scale { platform, prices, total: self.total, seconds }
     }
 
-    pub fn activities(&self) -> &Bounded<3, Amount> {
+    pub fn activities(&self) -> &Bounded<3, Weight> {
         &self.activities
     }
 
@@ -166,9 +199,13 @@ impl Traffic {
         self.behaviour.findings(scale)
     }
 
+    pub fn causes(&self, findings: &[Finding], scale: &Scale) -> Vec<Cause> {
+        self.behaviour.causes(findings, scale)
+    }
+
     pub fn tables(&self, scale: &Scale) -> Tables {
         fn rows<const N: usize, K>(
-            table: &Bounded<N, Amount>,
+            table: &Bounded<N, Weight>,
             most: usize,
             scale: &Scale,
             key: fn([String; N]) -> K,

@@ -4,14 +4,13 @@ use super::*;
 use crate::support::recordings::Recording;
 
 #[test]
-fn the_sample_is_steady_and_is_accounted_for() {
+fn the_sample_is_live_eks_and_is_accounted_for() {
     let desk = Desk::new();
-    let Replayed { report, out } = desk.replay("--sample");
-    assert_eq!(report["events_in"], 6524);
+    let Replayed { report, out } = desk.replay("--sample --ladder off");
+    assert_eq!(report["events_in"], 18_994);
     assert_eq!(report["records_out"], crate::support::lines(&out).count());
     assert_eq!(report["bytes_out"], out.iter().filter(|&&byte| byte != b'\n').count());
-    Recording::steady().assert_accounted_for(&out, 5.0);
-    insta::assert_snapshot!(desk.says("replay --sample", 0));
+    Recording::live_eks().assert_accounted_for(&out, 2.0);
 }
 
 #[test]

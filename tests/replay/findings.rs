@@ -19,7 +19,7 @@ fn the_floods_of_storm_are_named_and_are_new_since_steady() {
     let desk = Desk::new().with("storm", fs::read(&storm.path).unwrap());
     let report = desk
         .with("steady", fs::read(Recording::steady().path).unwrap())
-        .replay("storm --baseline steady")
+        .replay("storm --baseline steady --ladder off")
         .report;
     let mut expected = vec![
         ("watch-restarts", ":fleet-agent", "flood"),
@@ -50,7 +50,10 @@ fn the_floods_of_storm_are_named_and_are_new_since_steady() {
 
 #[test]
 fn steady_has_no_flood() {
-    let report = Desk::new().replay("--sample").report;
+    let report = Desk::new()
+        .with("log", fs::read(Recording::steady().path).unwrap())
+        .replay("log --ladder off")
+        .report;
     let alarms: Vec<_> =
         rows(&report, "findings").iter().filter(|finding| finding["severity"] != "normal").collect();
     // The recording does hold this one loop.

@@ -191,7 +191,8 @@ fn an_export_too_large_to_hold_is_read_entry_by_entry() {
     let export = json!({"nextToken": "t", "events": entries, "searchedLogStreams": [{"logStreamName": "a"}]});
     let export = export.to_string();
     assert!(export.len() > 16 << 20);
-    replay(&export).assert_same_as(&replay(&log), "whole");
+    let desk = Desk::new().with("export", &export).with("log", log);
+    desk.replay("export --ladder off").assert_same_as(&desk.replay("log --ladder off"), "whole");
     assert_mentions(
         &Desk::new().with("cut", &export[..export.len() - 99_999]).says("replay cut", 2),
         &["cut off"],

@@ -1,5 +1,6 @@
 //! `replay`, its report, and `verify`.
 
+mod answer;
 mod bad_input;
 mod command;
 mod events;
@@ -7,8 +8,10 @@ mod findings;
 mod formats;
 mod gke;
 mod html;
+mod ladder;
 mod order;
 mod report;
+mod sources;
 mod verify;
 
 use std::fs;

@@ -13,7 +13,7 @@ fn reads(interval: f64, count: u32) -> Vec<Value> {
 #[test]
 fn a_filtered_log_gives_the_tables_of_its_raw_log() {
     let desk = Desk::new().with("storm", fs::read(Recording::storm().path).unwrap());
-    let raw = desk.replay("storm");
+    let raw = desk.replay("storm --ladder off");
     let filtered = replay(&raw.out).report;
     for table in ["callers", "requests", "objects", "period"] {
         assert_eq!(filtered[table], raw.report[table], "{table}");
@@ -57,7 +57,8 @@ fn dollars_follow_the_prices_and_the_length_of_the_log() {
     for (bytes, dollars) in
         [("bytes_in", "dollars_per_month_before"), ("bytes_out", "dollars_per_month_after")]
     {
-        let expected = report[bytes].as_f64().unwrap() / 1e9 * 200.0 * 24.0 * 30.0;
+        let expected =
+            report[bytes].as_f64().unwrap() / 1e9 * (100.0 + 10.0 * 3.0 * 0.15 + 70.0) * 24.0 * 30.0;
         assert!((report["cost"][dollars].as_f64().unwrap() - expected).abs() < 0.006, "{dollars}");
     }
     desk.says("replay log --siem-price=-1", 2);
@@ -87,7 +88,7 @@ fn text_from_the_log_cannot_steer_a_terminal() {
     };
     let desk = Desk::new().with("log", log_of(every(1.0, 99, refused))).with("text", &name).with("none", "");
     for (arguments, code) in
-        [("replay log", 0), ("replay log --json", 0), ("replay text", 2), ("verify log none", 1)]
+        [("replay log --details", 0), ("replay log --json", 0), ("replay text", 2), ("verify log none", 1)]
     {
         let said = desk.says(arguments, code);
         assert!(
@@ -109,4 +110,50 @@ fn a_controllers_log_replays_with_its_preset() {
         desk.with("filtered", out).replay("filtered --policy p.toml").report["messages"],
         report["messages"]
     );
+}
+
+#[test]
+fn a_log_whose_times_have_no_year_has_a_period_and_a_cost() {
+    let klog = |second| format!("I0317 18:36:{second:02}.000000       1 sync.go:42] waiting for the cluster");
+    let desk = Desk::new().with("log", log_of((0..=30).map(klog))).with("p.toml", "presets = ['log-lines']");
+    let Replayed { report, out } = desk.replay("log --policy p.toml --ingest-price 1000");
+    assert_eq!(
+        (&report["period"]["first"], &report["period"]["seconds"]),
+        (&json!("--03-17T18:36:00.000000"), &json!(30.0))
+    );
+    assert!(report["cost"]["dollars_per_month_before"].as_f64().unwrap() > 100.0);
+    assert_mentions(
+        &desk.says("replay log --policy p.toml", 0),
+        &["One message makes 100.0%", "from 03-17 18:36:00"],
+    );
+    assert_eq!(
+        desk.with("filtered", out).replay("filtered --policy p.toml").report["period"],
+        report["period"]
+    );
+}
+
+#[test]
+fn a_preset_that_is_set_is_not_advised() {
+    let desk = Desk::new().with("log", "{\"level\":\"info\"}\n").with("p.toml", "presets = ['log-lines']");
+    assert_mentions(&desk.says("replay log", 2), &["need presets"]);
+    let said = desk.says("replay log --policy p.toml", 2);
+    assert!(said.contains("starts with a time") && !said.contains("presets ="), "{said}");
+}
+
+#[test]
+fn the_timeline_of_a_folded_log_shows_a_silence_inside_a_count() {
+    let mut record = event(299.0, "get", "pods", "p");
+    let [first, last] = [0.0, 299.0].map(|at| event(at, "get", "pods", "p")["stageTimestamp"].clone());
+    record["folded"] =
+        json!({"count": 180, "bytes": 180_000, "first": first, "last": last, "minutes": "60,60,0,0,60"});
+    let bytes_by_minute = |record: &Value| {
+        let report = replay(log_of([record])).report;
+        let bytes =
+            |columns: &[Value]| columns.iter().map(|it| it["bytes_in"].as_u64().unwrap()).sum::<u64>();
+        rows(&report, "timeline").chunks(12).map(|minute| (bytes(minute) + 5000) / 10_000).collect::<Vec<_>>()
+    };
+    assert_eq!(bytes_by_minute(&record), [6, 6, 0, 0, 6]);
+    // Minutes that do not add up are not believed.
+    record["folded"]["minutes"] = "1,0,0,0,1".into();
+    assert!(!bytes_by_minute(&record).contains(&0));
 }

@@ -2,12 +2,19 @@
 
 use super::draft::Draft;
 use super::finding::{Kind, Severity};
+use super::fix::Fix;
 use super::load::{Load, Observation};
+use super::scope::Scope;
 use crate::report::bounded::{Bounded, Weighed};
-use crate::report::prices::Scale;
+use crate::report::scale::Scale;
 use crate::report::words::{percent, percent_of};
 
 const DOMINANT_PERCENT: f64 = 40.0;
+const FIX: Fix = Fix::new(
+    "Check its version and its resync interval.",
+    "No known loop explains this. Check its version and its resync interval.",
+)
+.and_on_a_node("Check the audit level of what it touches, too.");
 
 #[derive(Default)]
 pub struct Callers(Bounded<1, Caller>);
@@ -33,6 +40,10 @@ impl Callers {
         });
     }
 
+    pub fn load(&self, user: &str) -> Option<Load> {
+        self.0.get([user]).map(|caller| caller.load)
+    }
+
     pub fn findings(&self, scale: &Scale) -> Vec<Draft> {
         let callers = self.0.ranked();
         let describe = |([user], Caller { load, lock_events }): &([&str; 1], &Caller)| {
@@ -40,16 +51,23 @@ impl Callers {
             let bytes = percent_of(load.amount.bytes, scale.total.bytes);
             // In a small, quiet cluster someone has to be the largest.
             let is_ordinary = *lock_events > load.amount.events / 2 || !load.is_loop(100, 1.0);
-            (callers.len() > 1 && events.max(bytes) >= DOMINANT_PERCENT && load.requests() >= 100).then(|| Draft {
-                kind: Kind::DominantCaller,
-                severity: if is_ordinary { Severity::Normal } else { Severity::Flood },
-                user: (*user).into(),
-                subject: String::new(),
-                title: "One dominant caller".into(),
-                evidence: format!("It sent {} of the events and {} of the bytes.", percent(events), percent(bytes)),
-                fix: "Start here. Check its version and its resync interval, and the audit level of what it touches.",
-                load: *load,
-            })
+            (callers.len() > 1 && events.max(bytes) >= DOMINANT_PERCENT && load.requests() >= 100).then(
+                || Draft {
+                    kind: Kind::DominantCaller,
+                    severity: if is_ordinary { Severity::Normal } else { Severity::Flood },
+                    user: (*user).into(),
+                    subject: String::new(),
+                    title: "One dominant caller".into(),
+                    evidence: format!(
+                        "It sent {} of the events and {} of the bytes.",
+                        percent(events),
+                        percent(bytes)
+                    ),
+                    fix: if is_ordinary { Fix::NONE } else { FIX },
+                    scope: Scope::Unknown,
+                    load: *load,
+                },
+            )
         };
         callers.iter().filter_map(describe).collect()
     }

@@ -57,7 +57,9 @@ impl History {
         if is_unchanged {
             return Effect::Nothing;
         }
-        let Some(body) = event.response_object.or(event.request_object) else { return Effect::Unknown };
+        // AKS puts a string in the place of a large body.
+        let body = event.response_object.or(event.request_object).filter(|body| !body.get().starts_with('"'));
+        let Some(body) = body else { return Effect::Unknown };
         let state = state_of(body.get());
         if self.states.last() == Some(&state) {
             return Effect::OnlyTimes;

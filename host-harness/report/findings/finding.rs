@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
-use crate::report::prices::Part;
+use super::scope::Scope;
+use crate::event::Event;
+use crate::report::scale::Part;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "kebab-case")]
@@ -35,6 +37,7 @@ pub enum Kind {
     ConflictLoop,
     RefusalLoop,
     DominantCaller,
+    Burst,
 }
 
 #[derive(Serialize)]
@@ -49,14 +52,33 @@ pub struct Finding {
     pub subject: String,
     pub title: String,
     pub evidence: String,
-    pub fix: &'static str,
+    pub fix: String,
+    #[serde(skip)]
+    pub brief_fix: &'static str,
     #[serde(flatten)]
     pub part: Part,
     pub requests_per_hour: u64,
     pub percent_of_events_folded: f64,
+    #[serde(skip)]
+    pub(super) scope: Scope,
+}
+
+impl Severity {
+    pub fn word(self) -> &'static str {
+        match self {
+            Self::Flood => "flood",
+            Self::Minor => "minor",
+            Self::Normal => "normal",
+        }
+    }
 }
 
 impl Finding {
+    /// Whether a fix would remove the event.
+    pub fn covers(&self, event: &Event) -> bool {
+        event.actor() == self.user && self.scope.covers(event)
+    }
+
     pub fn is_about_the_same_as(&self, other: &Self) -> bool {
         (self.kind, &self.user, &self.subject) == (other.kind, &other.user, &other.subject)
     }

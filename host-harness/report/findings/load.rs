@@ -1,29 +1,37 @@
 //! How much of some behaviour there is, and whether that is a lot.
 
 use super::finding::Severity;
-use crate::amount::Amount;
 use crate::event::{Event, SECOND};
 use crate::report::bounded::Weighed;
-use crate::report::prices::Scale;
+use crate::report::scale::Scale;
 use crate::report::timeline::Span;
+use crate::report::weight::Weight;
 use crate::report::words::percent_of;
+
+/// How their user agents start.
+const INSTALLERS: [&str; 4] = ["Helm/", "helm/", "HashiCorp/", "terraform-provider-"];
 
 /// One line of a log, with what it stands for.
 pub struct Observation<'o> {
     pub event: &'o Event<'o>,
-    pub amount: Amount,
+    pub amount: Weight,
     pub span: Option<Span>,
     pub is_folded: bool,
+    /// The filter took the caller for a person.
+    pub is_by_person: bool,
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Load {
-    pub amount: Amount,
+    pub amount: Weight,
     /// Events that the policy turns into counts.
     pub folded: u64,
+    pub by_person: u64,
+    /// Events of a program that installs something and then ends.
+    pub by_installer: u64,
     /// Events by stage. An audit policy may log any of them, so the most frequent one counts the requests.
     stages: [u64; 3],
-    span: Option<Span>,
+    pub span: Option<Span>,
 }
 
 impl Weighed for Load {
@@ -37,12 +45,22 @@ impl Load {
         let stage = ["RequestReceived", "ResponseStarted"].iter().position(|name| seen.event.stage == *name);
         let mut stages = [0; 3];
         stages[stage.unwrap_or(2)] = seen.amount.events;
-        self.merge(&Self { amount: seen.amount, folded: seen.is_folded.into(), stages, span: seen.span });
+        let agent = &seen.event.user_agent;
+        self.merge(&Self {
+            amount: seen.amount,
+            folded: seen.is_folded.into(),
+            by_person: seen.is_by_person.into(),
+            by_installer: INSTALLERS.iter().any(|name| agent.starts_with(name)).into(),
+            stages,
+            span: seen.span,
+        });
     }
 
     pub fn merge(&mut self, other: &Self) {
         self.amount.add(other.amount);
         self.folded += other.folded;
+        self.by_person += other.by_person;
+        self.by_installer += other.by_installer;
         self.stages = std::array::from_fn(|stage| self.stages[stage].saturating_add(other.stages[stage]));
         self.span = self.span.into_iter().chain(other.span).reduce(Span::join);
     }

@@ -2,11 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
 use super::draft::Draft;
 use super::finding::{Kind, Severity};
+use super::fix::Fix;
 use super::load::{Load, Observation};
+use super::scope::Scope;
+use crate::event::{Event, Text};
 use crate::report::bounded::{Bounded, Weighed};
-use crate::report::prices::Scale;
+use crate::report::scale::Scale;
 use crate::report::words::{count, counted, duration, list};
 
 type NamedLock<'a> = (String, &'a Lock);
@@ -26,6 +32,7 @@ pub struct Locks {
 
 #[derive(Default)]
 struct Lock {
+    resource: String,
     reads: Load,
     renewals: Load,
     /// A Lease is a lock. A ConfigMap or Endpoints object has to show that it is one.
@@ -59,17 +66,21 @@ impl Locks {
     /// Whether the event is about a lock, as far as the log has shown.
     pub fn add(&mut self, seen: &Observation) -> bool {
         let (event, reference) = (seen.event, &seen.event.object_ref);
-        let is_lease = reference.resource == "leases" && reference.api_group == "coordination.k8s.io";
-        let may_be_lock =
-            matches!(&*reference.resource, "configmaps" | "endpoints") && reference.api_group.is_empty();
+        let is_lease = event.is_about_a_lease();
+        // An EndpointSlice that mirrors an Endpoints object copies its annotations, and so each renewal.
+        let may_be_lock = matches!(
+            (&*reference.api_group, &*reference.resource),
+            ("", "configmaps" | "endpoints") | ("discovery.k8s.io", "endpointslices")
+        );
         let is_served = event.code().is_none() || event.succeeded();
         if !(is_lease || may_be_lock) || !matches!(&*event.verb, "get" | "update" | "patch") || !is_served {
             return false;
         }
         let key = [&*reference.namespace, &reference.name, &reference.resource, event.actor()];
         self.objects.update(key, |lock| {
-            let is_annotated = event.request_object.map(|body| body.get().contains(LEADER_ANNOTATION));
-            lock.is_proven |= is_lease || is_annotated == Some(true);
+            lock.resource.replace_range(.., &reference.resource);
+            let is_annotated = event.request_object.map(|body| has_leader(body.get()));
+            lock.is_proven |= is_lease || is_annotated.unwrap_or_else(|| is_patronis_renewal(event));
             lock.has_other_content |= is_annotated == Some(false);
             if event.verb == "get" { &mut lock.reads } else { &mut lock.renewals }.add(seen);
             lock.is_lock()
@@ -88,12 +99,14 @@ impl Locks {
             let load = Load::sum(locks.iter().flat_map(|(_, lock)| [&lock.reads, &lock.renewals]));
             let (kind, title, usual, fix) = match (is_node, is_too_fast) {
                 (true, false) => (Kind::NodeHeartbeats, "Node heartbeats, at a normal rate", "10", NORMAL),
-                (false, false) => (Kind::LeaderElection, "Leader election, at a normal rate", "2", NORMAL),
+                (false, false) => {
+                    (Kind::LeaderElection, "Leader election, at a normal rate", "2 to 10", NORMAL)
+                }
                 (true, true) => {
                     (Kind::FastLeaderElection, "Node heartbeats, at an abnormal rate", "10", TOO_FAST)
                 }
                 (false, true) => {
-                    (Kind::FastLeaderElection, "Leader election, at an abnormal rate", "2", TOO_FAST)
+                    (Kind::FastLeaderElection, "Leader election, at an abnormal rate", "2 to 10", TOO_FAST)
                 }
             };
             Draft {
@@ -104,6 +117,10 @@ impl Locks {
                 title: title.into(),
                 evidence: evidence(&locks, &load, usual),
                 fix,
+                scope: Scope::requests(
+                    &["get", "update", "patch"],
+                    locks.iter().map(|(_, lock)| &*lock.resource),
+                ),
                 load,
             }
         };
@@ -111,9 +128,36 @@ impl Locks {
     }
 }
 
-const NORMAL: &str = "None is needed. To pay less, fold it, or lengthen the controller's retry period.";
-const TOO_FAST: &str = "Raise the controller's retry period (often --leader-elect-retry-period) to 2 seconds or \
-    more, and check that it is not restarting or running too many replicas.";
+const NORMAL: Fix =
+    Fix::NONE.and_on_a_node("To pay less, fold it, or lengthen the controller's retry period.");
+const TOO_FAST: Fix = Fix::new(
+    "Raise its retry period to 2 seconds or more.",
+    "Raise the controller's retry period (often --leader-elect-retry-period) to 2 seconds or more, and check that it \
+     is not restarting or running too many replicas.",
+);
+
+/// client-go keeps the holder in one annotation. Patroni has one for the holder and one for the time of renewal.
+fn has_leader(body: &str) -> bool {
+    #[derive(Deserialize)]
+    struct Object<'a> {
+        #[serde(borrow)]
+        metadata: Metadata<'a>,
+    }
+    #[derive(Deserialize)]
+    struct Metadata<'a> {
+        #[serde(borrow)]
+        annotations: ahash::HashMap<Text<'a>, IgnoredAny>,
+    }
+
+    let is_renewed = |Object { metadata }| metadata.annotations.keys().any(|key| *key == "renewTime");
+    body.contains(LEADER_ANNOTATION)
+        || body.contains("renewTime") && serde_json::from_str(body).is_ok_and(is_renewed)
+}
+
+/// Patroni renews without reading first, so without bodies only its name tells its lock from a loop.
+fn is_patronis_renewal(event: &Event) -> bool {
+    event.level == "Metadata" && event.verb == "patch" && event.user_agent.starts_with("Patroni/")
+}
 
 fn evidence(locks: &[(String, &Lock)], load: &Load, usual: &str) -> String {
     let mut names: Vec<&str> = locks.iter().map(|(name, _)| name.as_str()).collect();
@@ -128,7 +172,7 @@ fn evidence(locks: &[(String, &Lock)], load: &Load, usual: &str) -> String {
         .flatten()
         .collect();
     format!(
-        "{} requests on {} ({}). The busiest is {}; the default is to renew every {usual} seconds.",
+        "{} requests on {} ({}). The busiest is {}; {usual} seconds is usual.",
         count(load.requests()),
         counted(names.len() as u64, "lock"),
         list(&names),

@@ -1,21 +1,28 @@
 //! Recognises the usual floods by how they behave, whoever causes them.
 
+mod burst;
+mod cause;
 mod dominance;
 mod draft;
 mod effect;
 mod finding;
+mod fix;
 mod load;
 mod locks;
 mod reads;
 mod refusals;
+mod scope;
+mod trigger;
 mod writes;
 
 use std::cmp::Reverse;
 
+pub use cause::Cause;
 pub use finding::{Finding, Kind, Severity, Trend};
 pub use load::Observation;
 
-use super::prices::Scale;
+use super::scale::Scale;
+use crate::event::Time;
 
 const MOST_FINDINGS: usize = 200;
 
@@ -26,6 +33,8 @@ pub struct Behaviour {
     writes: writes::Writes,
     refusals: refusals::Refusals,
     callers: dominance::Callers,
+    /// The time of the latest line.
+    end: Time,
 }
 
 impl Behaviour {
@@ -35,6 +44,7 @@ impl Behaviour {
         self.refusals.add(seen);
         self.reads.add(seen, is_lock);
         self.writes.add(seen, is_lock);
+        self.end = self.end.max(seen.span.map_or(0, |span| span.last));
     }
 
     /// Floods first, and the costliest first among equals.
@@ -44,10 +54,15 @@ impl Behaviour {
         drafts.extend(self.writes.findings(scale));
         drafts.extend(self.refusals.findings(scale));
         drafts.extend(self.callers.findings(scale));
+        burst::set_apart(&mut drafts, &self.callers, self.end, scale);
         // That one caller dominates says less than what it does.
         drafts.sort_by_key(|draft| {
             (draft.severity, draft.kind == Kind::DominantCaller, Reverse(draft.load.amount.bytes))
         });
         drafts.into_iter().take(MOST_FINDINGS).map(|draft| draft.priced(scale)).collect()
+    }
+
+    pub fn causes(&self, findings: &[Finding], scale: &Scale) -> Vec<Cause> {
+        cause::causes(findings, &self.writes.links(), scale)
     }
 }

@@ -4,14 +4,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::draft::Draft;
 use super::finding::Kind;
+use super::fix::Fix;
 use super::load::{Load, Observation};
+use super::scope::Scope;
 use crate::event::{SECOND, parse_time};
 use crate::report::bounded::{Bounded, Weighed};
-use crate::report::prices::Scale;
+use crate::report::scale::Scale;
 use crate::report::words::{count, counted, duration, list};
 
 /// client-go keeps a watch for 5 to 10 minutes.
 const SHORT_WATCH_SECONDS: f64 = 30.0;
+const WATCH_FIX: Fix = Fix::new(
+    "Upgrade it, or find out why its watches close. This is a fault.",
+    "This is a fault. Look in the client's log for why its watches close: informers that are rebuilt on every \
+     reconcile, or a proxy that cuts long connections. An upgrade often fixes it.",
+);
+const POLL_FIX: Fix = Fix::new(
+    "Have it read from a cache, or poll less often.",
+    "Have the client read from an informer's cache, or lengthen its polling interval.",
+);
 
 #[derive(Default)]
 pub struct Reads {
@@ -80,8 +91,8 @@ impl Reads {
                 list(&resources),
                 duration(interval),
             ),
-            fix: "This is a fault. Look in the client's log for why its watches close: informers that are rebuilt on \
-                every reconcile, or a proxy that cuts long connections. An upgrade often fixes it.",
+            fix: WATCH_FIX,
+            scope: Scope::requests(&["watch"], resources),
             load,
         });
         let polls = by_caller(&self.polls, |stream| !stream.is_lock && stream.load.is_loop(60, 1.0));
@@ -97,7 +108,8 @@ impl Reads {
                 list(&resources),
                 duration(interval)
             ),
-            fix: "Have the client read from an informer's cache, or lengthen its polling interval.",
+            fix: POLL_FIX,
+            scope: Scope::requests(&["get", "list"], resources),
             load,
         });
         watches.chain(polls).collect()

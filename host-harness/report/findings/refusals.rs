@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use super::draft::Draft;
 use super::finding::Kind;
+use super::fix::Fix;
 use super::load::{Load, Observation};
+use super::scope::Scope;
 use crate::report::bounded::Bounded;
-use crate::report::prices::Scale;
+use crate::report::scale::Scale;
 use crate::report::words::{count, duration, list, request};
 
 #[derive(Default)]
@@ -54,6 +56,7 @@ impl Refusals {
                     duration(load.interval())
                 ),
                 fix: fix(code),
+                scope: code.parse().map_or(Scope::Unknown, Scope::Answered),
                 load,
             }
         };
@@ -61,24 +64,35 @@ impl Refusals {
     }
 }
 
-fn fix(code: &str) -> &'static str {
+fn fix(code: &str) -> Fix {
     match code {
-        "401" => "Find the client by its address, and renew its credential or stop it.",
-        "403" => "Grant the permission if the client needs it. If not, find out why it asks, and stop it.",
-        "404" => {
-            "The client wants something that is not there. Create it, or turn off the feature that looks for it."
-        }
-        "409" => {
-            "The client writes from a stale copy, or creates what exists. Have it patch, or look before it writes."
-        }
-        "429" => {
-            "The client is being throttled. Lower its request rate, or give it more room in its FlowSchema."
-        }
-        _ if code.starts_with('5') => {
-            "Look for a failing admission webhook or aggregated API behind these requests."
-        }
-        _ => {
-            "The request is invalid, so a retry cannot succeed. The response's message says what to correct."
-        }
+        "401" => Fix::new(
+            "Renew the client's credential, or stop it.",
+            "Find the client by its address, and renew its credential or stop it.",
+        ),
+        "403" => Fix::new(
+            "Grant the permission, or find out why it asks.",
+            "Grant the permission if the client needs it. If not, find out why it asks, and stop it.",
+        ),
+        "404" => Fix::new(
+            "Create what it looks for, or turn that feature off.",
+            "The client wants something that is not there. Create it, or turn off the feature that looks for it.",
+        ),
+        "409" => Fix::new(
+            "Have it patch, or look before it writes.",
+            "The client writes from a stale copy, or creates what exists. Have it patch, or look before it writes.",
+        ),
+        "429" => Fix::new(
+            "Lower its request rate.",
+            "The client is being throttled. Lower its request rate, or give it more room in its FlowSchema.",
+        ),
+        _ if code.starts_with('5') => Fix::new(
+            "Look for a failing webhook or aggregated API.",
+            "Look for a failing admission webhook or aggregated API behind these requests.",
+        ),
+        _ => Fix::new(
+            "Correct the request; the response says how.",
+            "The request is invalid, so a retry cannot succeed. The response's message says what to correct.",
+        ),
     }
 }

@@ -3,11 +3,16 @@
 use super::draft::Draft;
 use super::effect::{Effect, History};
 use super::finding::{Kind, Severity};
+use super::fix::Fix;
 use super::load::{Load, Observation};
+use super::scope::Scope;
+use super::trigger::{Link, Triggers};
 use crate::event::ALL_NODES;
 use crate::report::bounded::{Bounded, Weighed};
-use crate::report::prices::Scale;
+use crate::report::scale::Scale;
 use crate::report::words::{count, counted, duration};
+
+const LONGEST_NAME: usize = 253;
 
 #[derive(Default)]
 pub struct Writes {
@@ -15,10 +20,13 @@ pub struct Writes {
     writers: Bounded<2, Writer>,
     /// By resource, namespace and name.
     objects: Bounded<3, History>,
+    triggers: Triggers,
 }
 
 #[derive(Default)]
 struct Writer {
+    /// Without its group and subresource.
+    plain_resource: String,
     all: Load,
     creates: Load,
     deletes: Load,
@@ -53,7 +61,11 @@ impl Writes {
                 writer.has_locks = true;
                 return;
             }
+            if writer.plain_resource.is_empty() {
+                writer.plain_resource = reference.resource.chars().take(LONGEST_NAME).collect();
+            }
             writer.all.add(seen);
+            let needless = writer.needless().amount.events;
             let load = match &*event.verb {
                 _ if !event.succeeded() => return,
                 _ if event.is_dry_run() => &mut writer.dry_runs,
@@ -74,7 +86,16 @@ impl Writes {
                 }
             };
             load.add(seen);
+            self.triggers.add(seen, resource, writer.needless().amount.events > needless);
         });
+    }
+
+    pub fn links(&self) -> Vec<Link> {
+        self.triggers.links(|key| {
+            let Some(writer) = self.writers.get(key) else { return (u64::MAX, u64::MAX) };
+            let served = Load::sum([&writer.updates(), &writer.creates, &writer.deletes, &writer.dry_runs]);
+            (writer.needless().amount.events, served.amount.events)
+        })
     }
 
     pub fn findings(&self, scale: &Scale) -> Vec<Draft> {
@@ -88,21 +109,35 @@ impl Writes {
             let is_workload = kind == Kind::WriteCycle && matches!(resource, "pods" | "batch/jobs");
             let severity = if is_workload { Severity::Minor } else { load.severity(scale) };
             let (user, subject, title) = (user.into(), resource.into(), title.into());
-            Some(Draft { kind, severity, user, subject, title, evidence, fix, load })
+            let scope = Scope::requests(Scope::WRITES, [&*writer.plain_resource]);
+            Some(Draft { kind, severity, user, subject, title, evidence, fix, load, scope })
         };
         self.writers.ranked().into_iter().filter_map(describe).collect()
     }
 }
 
 /// Kind, title, evidence, fix and load.
-type Pattern = (Kind, &'static str, String, &'static str, Load);
+type Pattern = (Kind, &'static str, String, Fix, Load);
 
-const CYCLE_FIX: &str = "Find what sets each round off: often another controller's needless writes, or two \
-    controllers that undo each other. Stop that, or exclude those objects from this controller.";
+const CYCLE_FIX: Fix = Fix::new(
+    "Find what sets each round off, and stop that.",
+    "Find what sets each round off: often another controller's needless writes, or two controllers that undo each \
+     other. Stop that, or exclude those objects from this controller.",
+);
+const IDLE_FIX: Fix = Fix::new(
+    "Upgrade it to a release that compares first, or slow its resync.",
+    "Have the controller compare before it writes; look for a release that does, or lengthen its resync interval.",
+)
+.and_on_a_node("Until then, logging these writes at level Metadata drops their bodies.");
 
 impl Writer {
     fn updates(&self) -> Load {
         Load::sum([&self.no_ops, &self.only_times, &self.returns, &self.changes, &self.unknown])
+    }
+
+    /// Writes that would wake whoever watches, for nothing.
+    fn needless(&self) -> Load {
+        Load::sum([&self.no_ops, &self.only_times, &self.returns])
     }
 
     fn objects(&self) -> String {
@@ -148,7 +183,9 @@ impl Writer {
                 (&self.dry_runs, "were dry runs"),
             ];
             let parts = parts.iter().filter(|(load, _)| load.requests() > 0);
-            let share = |part: &Load| if part.requests() == load.requests() { "all".into() } else { count(part.requests()) };
+            let share = |part: &Load| {
+                if part.requests() == load.requests() { "all".into() } else { count(part.requests()) }
+            };
             let parts: Vec<String> = parts.map(|(part, what)| format!("{} {what}", share(part))).collect();
             let evidence = format!(
                 "{} writes of {resource} on {}, {} an hour: {}.",
@@ -157,9 +194,7 @@ impl Writer {
                 count(load.per_hour()),
                 parts.join(", "),
             );
-            let fix = "Have the controller compare before it writes; look for a release that does, or lengthen its \
-                resync interval. Until then, logging these writes at level Metadata drops their bodies.";
-            (Kind::NoOpWrites, "Writes that change nothing", evidence, fix, load)
+            (Kind::NoOpWrites, "Writes that change nothing", evidence, IDLE_FIX, load)
         })
     }
 

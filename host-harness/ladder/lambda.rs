@@ -1,0 +1,76 @@
+//! What is left of a log if it is folded one Firehose buffer at a time, as `auditfold lambda` must.
+
+use std::fmt;
+use std::str::FromStr;
+
+use anyhow::Result;
+
+use super::trial::Trial;
+use crate::amount::Amount;
+use crate::event::{Event, SECOND, Time};
+use crate::input::Log;
+use crate::policy_file::PolicyFile;
+use crate::report::CLOUDWATCH_COMPRESSION;
+
+/// Firehose calls the function when either limit is reached.
+#[derive(Clone, Copy)]
+pub struct Buffer {
+    /// Of CloudWatch's compressed records.
+    megabytes: f64,
+    seconds: f64,
+}
+
+impl Default for Buffer {
+    fn default() -> Self {
+        Self { megabytes: 3.0, seconds: 900.0 }
+    }
+}
+
+impl FromStr for Buffer {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        const FORM: &str = "expected a size, a time or both, such as 1MB,60s";
+        let mut buffer = Self::default();
+        for part in text.to_lowercase().split(',').map(str::trim) {
+            let (number, unit) = part.split_at(part.find(char::is_alphabetic).ok_or(FORM)?);
+            let number: f64 = number.trim().parse().or(Err(FORM))?;
+            match unit {
+                "kb" | "kib" => buffer.megabytes = number / 1024.0,
+                "mb" | "mib" => buffer.megabytes = number,
+                "s" => buffer.seconds = number,
+                "m" | "min" => buffer.seconds = number * 60.0,
+                _ => return Err(FORM),
+            }
+        }
+        let is_allowed = (0.2..=3.0).contains(&buffer.megabytes) && (0.0..=900.0).contains(&buffer.seconds);
+        is_allowed.then_some(buffer).ok_or("Firehose buffers 0.2 to 3 MB for a Lambda, for 0 to 900 seconds")
+    }
+}
+
+impl fmt::Display for Buffer {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        write!(formatter, "{}MB,{}s", (self.megabytes * 100.0).round() / 100.0, self.seconds)
+    }
+}
+
+pub fn left_of(log: &Log, policy: &PolicyFile, buffer: Buffer) -> Result<Amount> {
+    let most_bytes = (buffer.megabytes * f64::from(1 << 20) / CLOUDWATCH_COMPRESSION) as usize;
+    // CloudWatch itself gathers events for about a second.
+    let longest = (buffer.seconds.max(1.0) * SECOND as f64) as Time;
+    let (mut left, mut call) = (Amount::default(), Trial::new(policy)?);
+    let (mut bytes, mut start) = (0, None);
+    log.for_each(|line| {
+        let time = Event::parse(line.bytes).and_then(|event| event.time());
+        if bytes >= most_bytes
+            || start.zip(time).is_some_and(|(start, time): (Time, Time)| (time - start).abs() >= longest)
+        {
+            left.add(std::mem::replace(&mut call, Trial::new(policy)?).finish()?);
+            (bytes, start) = (0, None);
+        }
+        (bytes, start) = (bytes + line.bytes.len(), start.or(time));
+        call.add(line.bytes)
+    })?;
+    left.add(call.finish()?);
+    Ok(left)
+}

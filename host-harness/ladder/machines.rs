@@ -1,0 +1,78 @@
+//! Finds busy callers that pass only because they are not known machines, by trying each as one.
+
+use anyhow::Result;
+use toml_edit::{Array, DocumentMut, Item};
+
+use super::trial::Trial;
+use crate::amount::Amount;
+use crate::event::{Event, is_unprintable};
+use crate::input::Log;
+use crate::policy_file::PolicyFile;
+use crate::report::{Outflow, UnknownMachine};
+
+const MOST_TRIED: usize = 4;
+const LEAST_EVENTS: u64 = 30;
+/// Of what the policy leaves, a caller must make at least one part in this many.
+const LEAST_PART: u64 = 50;
+/// Installers hand these names to people.
+const ADMINISTRATORS: [&str; 4] =
+    ["system:admin", "kubernetes-admin", "kubernetes-super-admin", "kube:admin"];
+
+struct Candidate<'c> {
+    user: &'c str,
+    line: String,
+    as_a_person: Trial,
+    as_a_machine: Trial,
+}
+
+pub fn unknown(log: &Log, policy: &PolicyFile, outflow: &Outflow) -> Result<Vec<UnknownMachine>> {
+    let is_busy = |sum: Amount| sum.events >= LEAST_EVENTS && sum.bytes >= outflow.total().bytes / LEAST_PART;
+    // In `machines` a star is a wildcard, and would let others in too.
+    let can_be_named = |user: &str| {
+        !user.is_empty()
+            && !user.contains('*')
+            && !user.contains(is_unprintable)
+            && !ADMINISTRATORS.contains(&user)
+    };
+    let mut candidates = Vec::new();
+    for (user, _) in
+        outflow.strangers().filter(|&(user, sum)| is_busy(sum) && can_be_named(user)).take(MOST_TRIED)
+    {
+        let Some((line, wider)) = with_machine(policy, user) else { continue };
+        candidates.push(Candidate {
+            user,
+            line,
+            as_a_person: Trial::new(policy)?,
+            as_a_machine: Trial::new(&wider)?,
+        });
+    }
+    if candidates.is_empty() {
+        return Ok(Vec::new());
+    }
+    log.for_each(|line| {
+        let Some(event) = Event::parse(line.bytes) else { return Ok(()) };
+        let Some(candidate) = candidates.iter_mut().find(|it| event.user.username == it.user) else {
+            return Ok(());
+        };
+        candidate.as_a_person.add(line.bytes)?;
+        candidate.as_a_machine.add(line.bytes)
+    })?;
+    let mut unknown = Vec::new();
+    for Candidate { user, line, as_a_person, as_a_machine } in candidates {
+        let (events, records) = (as_a_person.finish()?.events, as_a_machine.finish()?.events);
+        if records < events / 2 {
+            unknown.push(UnknownMachine { user: user.into(), line, events, records });
+        }
+    }
+    Ok(unknown)
+}
+
+/// The policy's line `machines` with one more name, and the policy with that line.
+fn with_machine(policy: &PolicyFile, user: &str) -> Option<(String, PolicyFile)> {
+    let mut document: DocumentMut = policy.text.parse().ok()?;
+    let listed = document.get("machines").and_then(Item::as_array).into_iter().flatten();
+    let machines: Array = listed.filter_map(|name| name.as_str()).chain([user]).collect();
+    let line = format!("machines = {machines}");
+    document["machines"] = toml_edit::value(machines);
+    Some((line, PolicyFile::from_text(document.to_string())))
+}

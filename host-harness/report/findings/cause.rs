@@ -1,0 +1,126 @@
+//! Gathers the findings into causes: all of one caller's loops, with the loop that sets them off.
+
+use std::cmp::Reverse;
+
+use serde::Serialize;
+
+use super::finding::{Finding, Kind, Severity};
+use super::scope::Scope;
+use super::trigger::Link;
+use crate::report::scale::{Part, Scale};
+use crate::report::weight::Weight;
+use crate::report::words::{count, short_name};
+
+#[derive(Serialize)]
+pub struct Cause {
+    pub severity: Severity,
+    pub user: String,
+    pub title: String,
+    /// The fix, in one line.
+    pub action: String,
+    pub trigger: Option<Trigger>,
+    /// Places in the list of findings, the main one first.
+    pub findings: Vec<usize>,
+    #[serde(flatten)]
+    pub part: Part,
+}
+
+#[derive(Serialize)]
+pub struct Trigger {
+    pub user: String,
+    pub evidence: String,
+    /// Its place in the list of findings.
+    pub finding: usize,
+}
+
+/// Floods first, and the costliest first among equals. `findings` are in that order too.
+pub fn causes(findings: &[Finding], links: &[Link], scale: &Scale) -> Vec<Cause> {
+    let is_fault = |finding: &Finding| finding.severity != Severity::Normal;
+    let place = |[user, resource]: &[String; 2]| {
+        findings.iter().position(|it| is_fault(it) && (&it.user, &it.subject) == (user, resource))
+    };
+    let links: Vec<(usize, usize, &Link)> =
+        links.iter().filter_map(|link| Some((place(&link.trigger)?, place(&link.follower)?, link))).collect();
+
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    for (index, finding) in findings.iter().enumerate().filter(|(_, it)| !is_explained(it, findings)) {
+        let belongs = |main: &Finding| is_fault(main) && is_fault(finding) && main.user == finding.user;
+        match groups.iter_mut().find(|group| belongs(&findings[group[0]])) {
+            Some(group) => group.push(index),
+            None => groups.push(vec![index]),
+        }
+    }
+    // A trigger moves to the loop that it sets off. In a chain or a fan it moves once, and the rest only name it.
+    let mut triggers: Vec<Option<Trigger>> = groups.iter().map(|_| None).collect();
+    let mut settled = Vec::new();
+    for (trigger, follower, link) in links {
+        let Some(to) = groups.iter().position(|group| group.contains(&follower)) else { continue };
+        if triggers[to].is_some() || findings[groups[to][0]].user != findings[follower].user {
+            continue;
+        }
+        if !settled.contains(&trigger) {
+            groups.iter_mut().for_each(|group| group.retain(|index| *index != trigger));
+            groups[to].push(trigger);
+        }
+        settled.extend([trigger, follower]);
+        triggers[to] = Some(described(link, trigger));
+    }
+    let groups = groups.into_iter().zip(triggers).filter(|(group, _)| !group.is_empty());
+    let mut causes: Vec<Cause> =
+        groups.map(|(group, trigger)| cause(group, trigger, findings, scale)).collect();
+    causes.sort_by_key(|cause| (cause.severity, Reverse(cause.part.bytes)));
+    causes
+}
+
+/// That a caller dominates is no cause of its own once its other findings say why.
+fn is_explained(finding: &Finding, all: &[Finding]) -> bool {
+    let others = all.iter().filter(|it| it.user == finding.user && it.kind != Kind::DominantCaller);
+    let (mut sum, mut has_flood) = (Weight::default(), false);
+    for other in others {
+        sum.add(other.part.weight);
+        has_flood |= other.severity == Severity::Flood;
+    }
+    finding.kind == Kind::DominantCaller
+        && (has_flood || sum.bytes >= finding.part.bytes / 2 || sum.events >= finding.part.events / 2)
+}
+
+fn described(link: &Link, finding: usize) -> Trigger {
+    let [user, resource] = &link.trigger;
+    let evidence = format!(
+        "{} times, this loop began within two seconds of a needless write of {resource} by {user}, and named the \
+         object that was written.",
+        count(link.rounds)
+    );
+    Trigger { user: user.clone(), evidence, finding }
+}
+
+fn cause(group: Vec<usize>, trigger: Option<Trigger>, findings: &[Finding], scale: &Scale) -> Cause {
+    let members = || group.iter().map(|&index| &findings[index]);
+    let has = |kind, user: &str| members().any(|it| it.kind == kind && it.user == user);
+    // A cycle's figures include its conflicts, and a dominant caller's include all that it does.
+    let is_counted_twice = |it: &Finding| {
+        it.kind == Kind::ConflictLoop && has(Kind::WriteCycle, &it.user)
+            || it.kind != Kind::DominantCaller && has(Kind::DominantCaller, &it.user)
+    };
+    let mut weight = Weight::default();
+    members().filter(|it| !is_counted_twice(it)).for_each(|it| weight.add(it.part.weight));
+    let main = &findings[group[0]];
+    Cause {
+        severity: members().map(|it| it.severity).min().unwrap_or(main.severity),
+        user: main.user.clone(),
+        title: main.title.clone(),
+        action: trigger.as_ref().map_or(main.brief_fix.into(), |trigger| {
+            format!("Stop its trigger, the needless writes of {}.", short_name(&trigger.user))
+        }),
+        trigger,
+        part: scale.part(weight),
+        findings: group,
+    }
+}
+
+impl Cause {
+    /// Whether it is known which events a fix would remove.
+    pub fn is_fixable(&self, findings: &[Finding]) -> bool {
+        self.severity != Severity::Normal && !matches!(findings[self.findings[0]].scope, Scope::Unknown)
+    }
+}
