@@ -42,7 +42,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
             count => format!(", with {count} warnings"),
         };
         let dry_run = if report.dry_run { " It is a dry run: nothing will be dropped." } else { "" };
-        stdio::show(format!("{said}{}: the policy is valid{warnings}.{dry_run}\n", policy.name))?;
+        let digest = report.effective.lines().next().and_then(|line| line.strip_prefix("# policy "));
+        let digest =
+            digest.map(|digest| format!("The records that it folds have \"policy\":\"{digest}\".\n"));
+        stdio::show(format!(
+            "{said}{}: the policy is valid{warnings}.{dry_run}\n{}",
+            policy.name,
+            digest.unwrap_or_default()
+        ))?;
     }
     Ok(ExitCode::from(u8::from(args.deny_warnings && !report.warnings.is_empty())))
 }

@@ -1,6 +1,6 @@
 //! `auditfold query`: answers from a raw or a folded log, with the counts added up.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -9,6 +9,7 @@ use anyhow::Result;
 use crate::event::printable;
 use crate::input::{self, Log};
 use crate::query::{Field, Selection, Totals, history, records};
+use crate::stdio;
 
 #[derive(clap::Args)]
 #[command(
@@ -32,12 +33,21 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<ExitCode> {
     args.selection.period()?;
-    let log = Log::open(&args.files)?;
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout());
+    // A person may stop reading, as with `head`.
+    let reader_left =
+        |error: &anyhow::Error| error.downcast_ref().map(io::Error::kind) == Some(ErrorKind::BrokenPipe);
+    match answer(&args, &Log::open(&args.files)?) {
+        Err(error) if !reader_left(&error) => Err(error),
+        _ => Ok(ExitCode::SUCCESS),
+    }
+}
+
+fn answer(args: &Args, log: &Log) -> Result<()> {
+    let mut out = BufWriter::with_capacity(1 << 16, stdio::output()?);
     let caveats = if args.history {
-        history(&log, &args.selection, args.json, &mut out)?
+        history(log, &args.selection, args.json, &mut out)?
     } else if args.json || !args.by.is_empty() {
-        let totals = Totals::of(&log, &args.selection, &args.by)?;
+        let totals = Totals::of(log, &args.selection, &args.by)?;
         if args.json {
             totals.write_json(&mut out)?
         } else {
@@ -46,7 +56,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         totals.caveats
     } else {
         let is_terminal = io::stdout().is_terminal();
-        records(&log, &args.selection, |record| {
+        records(log, &args.selection, |record| {
             match is_terminal {
                 true => out.write_all(printable(&String::from_utf8_lossy(record)).as_bytes())?,
                 false => out.write_all(record)?,
@@ -56,7 +66,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     out.flush()?;
     if !args.json {
-        caveats.notes().iter().for_each(|note| eprintln!("{note}"));
+        caveats.notes().iter().for_each(|note| _ = writeln!(io::stderr(), "{note}"));
     }
-    Ok(ExitCode::SUCCESS)
+    Ok(())
 }

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::form::Form;
 use super::path::{push_index, push_key};
 
 /// One value that differs. A side that lacks it has nothing.
@@ -40,7 +41,9 @@ pub fn comparable(line: &[u8]) -> Option<Value> {
     event.retain(|key, value| match (key.as_str(), value) {
         ("auditID" | "requestReceivedTimestamp" | "stageTimestamp", _) => false,
         ("annotations", Value::Object(annotations)) => {
-            annotations.retain(|name, _| !name.starts_with("apiserver.latency.k8s.io/"));
+            annotations.retain(|name, value| {
+                !(name.starts_with("apiserver.latency.k8s.io/") && Form::Duration.fits(value, None))
+            });
             !annotations.is_empty()
         }
         _ => true,
@@ -69,8 +72,8 @@ fn parameters(query: &str, is_read: bool) -> Map<String, Value> {
         // A policy names a parameter as the client wrote it.
         let name = pair.split('=').next().unwrap_or(pair);
         let value = match name {
-            "timeout" | "timeoutSeconds" => continue,
-            "resourceVersion" if is_read && value != "0" => "not 0".into(),
+            "timeout" | "timeoutSeconds" if Form::Duration.fits_text(&value, None) => continue,
+            "resourceVersion" if is_read && Form::Number.fits_text(&value, None) => "not 0".into(),
             _ => Value::from(value),
         };
         match parameters.entry(name).or_insert(Value::Null) {

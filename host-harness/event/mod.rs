@@ -6,6 +6,7 @@ pub mod diff;
 pub mod difference;
 pub mod fields;
 mod folded;
+pub mod form;
 mod log_fields;
 mod log_line;
 mod log_time;

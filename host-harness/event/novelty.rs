@@ -25,6 +25,8 @@ pub enum Novelty {
     Request,
     Answer,
     Annotation,
+    /// The authorizer names another binding as the one that allowed it.
+    Binding,
     /// Nothing like it came before, and it changed nothing.
     First,
 }
@@ -52,6 +54,7 @@ impl Novelty {
             Self::Request => "a new query or body",
             Self::Answer => "a new answer",
             Self::Annotation => "a new audit annotation",
+            Self::Binding => "a new role binding",
             Self::First => "the first of its kind",
         }
     }
@@ -80,7 +83,8 @@ impl Novelties {
             let values: Vec<_> = names.iter().map(|name| field(name)).collect();
             self.is_new(hash((request, novelty, values))).then_some(novelty)
         });
-        let novelty = is_new_in.into_iter().flatten().next().filter(|_| !is_new_request);
+        let binding = self.is_new(hash((request, binding_in(event)))).then_some(Novelty::Binding);
+        let novelty = is_new_in.into_iter().flatten().chain(binding).next().filter(|_| !is_new_request);
         if !event.has_written() {
             return novelty.unwrap_or(Novelty::First);
         }
@@ -111,8 +115,19 @@ impl Novelties {
     }
 }
 
+/// The filter keeps a key's bindings apart from the key, so what it compares lacks them.
+fn binding_in<'a>(event: &Event<'a>) -> Option<Text<'a>> {
+    #[derive(Deserialize)]
+    struct Annotations<'a> {
+        #[serde(borrow, rename = "authorization.k8s.io/reason")]
+        reason: Text<'a>,
+    }
+
+    Some(serde_json::from_str::<Annotations>(event.annotations?.get()).ok()?.reason)
+}
+
 /// The version in an `objectRef` or in an object, unless the policy ignores it.
-fn version_in(json: &str) -> Option<u64> {
+pub fn version_in(json: &str) -> Option<u64> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Versioned<'a> {

@@ -30,6 +30,20 @@ fn push_step(path: &mut String, step: &str) {
     path.push_str(step);
 }
 
+/// The path of a value in a JSON patch, as if the body had it in the place where the patch puts it. `target` is
+/// the operation's pointer. A policy spells its keys as the pointer does, with `~1` for a slash.
+pub fn own_path(path: &str, target: &str) -> String {
+    let (["requestObject", _, "value", rest @ ..], Some(pointer)) =
+        (&steps(path)[..], target.strip_prefix('/'))
+    else {
+        return path.into();
+    };
+    let mut own = String::from("requestObject");
+    pointer.split('/').for_each(|key| push_key(&mut own, key));
+    rest.iter().for_each(|step| push_step(&mut own, step));
+    own
+}
+
 /// Whether a policy takes the path.
 pub fn is_nameable(path: &str) -> bool {
     !steps(path).iter().any(|step| step.starts_with(UNNAMEABLE))

@@ -2,12 +2,14 @@
 
 use std::collections::VecDeque;
 
+use ahash::HashSet;
 use anyhow::Result;
 
-use crate::event::Event;
 use crate::event::diff::comparable;
 use crate::event::difference::{Difference, differences};
-use crate::event::fields::identity;
+use crate::event::fields::{hash, identity};
+use crate::event::novelty::{Novelties, Novelty};
+use crate::event::{Event, Folded};
 use crate::filter::{Action, Component, Inspection, Trace, Verdict};
 use crate::input::{Line, Log};
 
@@ -26,12 +28,19 @@ pub struct Case {
     neighbours: VecDeque<Sighting>,
     /// The last event with the same key that came out whole.
     pub original: Option<Sighting>,
-    /// The last successful write to the same object, unless that had the same key.
+    /// The last event with the same key.
+    pub previous: Option<Sighting>,
+    /// The last write that may have changed the same object, unless that had the same key.
     pub last_write: Option<Sighting>,
     /// The earlier event that is most like it, and how the two differ under the policy.
     pub nearest: Option<(Sighting, Vec<Difference>)>,
     /// The record with its count, and whether only the end of the log released that.
     pub carrier: Option<(Vec<u8>, bool)>,
+    /// What is new about it, if it is the first of its key.
+    pub novelty: Option<Novelty>,
+    novelties: Novelties,
+    /// An update that was held back has a count of its own, which may be merged into this record's.
+    merged_into: Option<(Vec<u8>, bool)>,
 }
 
 #[derive(Clone)]
@@ -70,10 +79,34 @@ impl Likeness {
 
 /// Without a subresource, because a write to a status is a write to the object.
 fn subject(event: &Event) -> String {
-    match &*event.object_ref.resource {
+    let target = &event.object_ref;
+    match &*target.resource {
         "" => event.path().into(),
-        resource => format!("{} {resource} {}", event.object_ref.api_group, event.object()),
+        resource => format!("{} {resource} {}/{}", target.api_group, target.namespace, target.name),
     }
+}
+
+/// Whether a record counts one client's updates against the same version as `update`, at its time.
+fn spans(record: &Event, update: &Event) -> bool {
+    let key = |it: &Event| {
+        hash((&it.user.username, &it.source_ips, &it.user_agent, it.path(), &it.object_ref.resource_version))
+    };
+    let span = record.folded.as_ref().and_then(Folded::span).zip(update.time());
+    key(record) == key(update) && span.is_some_and(|((first, last), time)| (first..=last).contains(&time))
+}
+
+/// Of `all` the differences between two events, those that are among the `compared` ones.
+fn with_real_values(
+    compared: Vec<Difference>,
+    all: Vec<Difference>,
+    novelty: Option<Novelty>,
+) -> Vec<Difference> {
+    let paths: HashSet<&str> = compared.iter().map(|it| it.path.as_str()).collect();
+    let is_binding =
+        |path: &str| novelty == Some(Novelty::Binding) && path.ends_with("authorization.k8s.io/reason\"");
+    let real: Vec<_> =
+        all.into_iter().filter(|it| paths.contains(&*it.path) || is_binding(&it.path)).collect();
+    if real.is_empty() { compared } else { real }
 }
 
 impl Case {
@@ -92,9 +125,13 @@ impl Case {
             verdict: None,
             neighbours: VecDeque::new(),
             original: None,
+            previous: None,
             last_write: None,
             nearest: None,
             carrier: None,
+            novelty: None,
+            merged_into: None,
+            novelties: Novelties::default(),
         })
     }
 
@@ -116,7 +153,12 @@ impl Case {
         let Some(like) = self.likeness.as_ref().filter(|like| like.subject == subject(event)) else {
             return Ok(());
         };
-        if event.has_written() {
+        if verdict.reason == "first"
+            && let Some(seen) = component.inspect(line.bytes)?
+        {
+            self.novelties.judge(event, &seen.compared);
+        }
+        if event.may_have_written() {
             self.last_write = Some(Sighting::of(line, log));
         }
         if event.verb != &like.verb[..] || event.stage != &like.stage[..] || event.resource() != like.resource
@@ -125,7 +167,7 @@ impl Case {
         }
         let compared = |seen: &Inspection| identity(comparable(seen.compared.as_bytes()).as_ref(), |_| true);
         if component.inspect(line.bytes)?.as_ref().map(compared) == self.inspection.as_ref().map(compared) {
-            self.last_write = None;
+            (self.previous, self.last_write) = (Some(Sighting::of(line, log)), None);
             if verdict.action == Action::Passed {
                 self.original = Some(Sighting::of(line, log));
             }
@@ -142,18 +184,37 @@ impl Case {
         Ok(())
     }
 
+    /// Takes the verdict on this event itself.
+    pub fn decide(&mut self, verdict: &Verdict) {
+        if let (Some(event), Some(seen), "first") =
+            (Event::parse(&self.seen.line), &self.inspection, &*verdict.reason)
+        {
+            self.novelty = Some(self.novelties.judge(&event, &seen.compared));
+        }
+        self.verdict = Some(verdict.clone());
+    }
+
     pub fn look_for_carrier(&mut self, trace: &Trace, at_end: bool) {
         let Some(count) = self.verdict.as_ref().map(|verdict| verdict.count_id).filter(|&count| count != 0)
         else {
             return;
         };
-        let mut records = trace.records.split(|&byte| byte == b'\n').zip(&trace.count_ids);
-        if let Some((record, _)) = records.find(|(_, id)| **id == count) {
-            self.carrier = Some((record.to_vec(), at_end));
+        let Some(event) = Event::parse(&self.seen.line).filter(|_| self.carrier.is_none()) else { return };
+        for (record, &id) in trace.records.split(|&byte| byte == b'\n').zip(&trace.count_ids) {
+            if id == count {
+                self.carrier = Some((record.to_vec(), at_end));
+            } else if id != 0
+                && event.verb == "update"
+                && Event::parse(record).is_some_and(|it| spans(&it, &event))
+            {
+                self.merged_into = Some((record.to_vec(), at_end));
+            }
         }
     }
 
-    pub fn find_nearest(&mut self, component: &mut Component) -> Result<()> {
+    /// Once the whole log has been replayed.
+    pub fn conclude(&mut self, component: &mut Component) -> Result<()> {
+        self.carrier = self.carrier.take().or(self.merged_into.take());
         let Some(inspection) = &self.inspection else { return Ok(()) };
         for neighbour in self.neighbours.drain(..) {
             let Some(other) = component.inspect(&neighbour.line)? else { continue };
@@ -162,6 +223,8 @@ impl Case {
                 true => differences(other.compared.as_bytes(), inspection.compared.as_bytes()),
                 false => differences(&neighbour.line, &self.seen.line),
             };
+            // What is compared lacks the binding, and shows a mark in the place of an ignored value.
+            let found = with_real_values(found, differences(&neighbour.line, &self.seen.line), self.novelty);
             if self.nearest.as_ref().is_none_or(|(_, fewest)| found.len() <= fewest.len()) {
                 self.nearest = Some((neighbour, found));
             }

@@ -32,7 +32,7 @@ pub fn explain(log: &Log, audit_id: &str, policy: &PolicyFile) -> Result<Explana
                 cases.iter().any(|case| number < case.number).then(|| Event::parse(line.bytes)).flatten();
             for case in &mut cases {
                 match &event {
-                    _ if number == case.number => case.verdict = Some(verdict.clone()),
+                    _ if number == case.number => case.decide(verdict),
                     Some(event) if number < case.number => {
                         case.note(event, line, verdict, log, &mut component)?
                     }
@@ -49,7 +49,7 @@ pub fn explain(log: &Log, audit_id: &str, policy: &PolicyFile) -> Result<Explana
         Ok(())
     })?;
     for case in &mut cases {
-        case.find_nearest(&mut component)?;
+        case.conclude(&mut component)?;
     }
     Ok(Explanation { cases, unexplained, is_dry_run })
 }

@@ -1,9 +1,16 @@
 //! Words an explanation for a terminal.
 
+use serde_json::value::RawValue;
+
 use super::case::{Case, Sighting};
 use crate::event::difference::{Difference, differences, listed};
-use crate::event::{Event, printable};
+use crate::event::novelty::{Novelty, version_in};
+use crate::event::{Event, SECOND, printable};
 use crate::filter::{Action, Verdict};
+use crate::words::duration;
+
+const HELD: &str =
+    "held back, then passed whole with a count of 1: no later update proves that it changed nothing";
 
 pub struct Explanation {
     pub cases: Vec<Case>,
@@ -37,16 +44,13 @@ impl Case {
             say("request", request(&event));
         }
         let Some(verdict) = &self.verdict else { return lines };
-        say("outcome", outcome(verdict));
+        say("outcome", if self.was_only_held() { HELD.into() } else { outcome(verdict, self.novelty) });
         say("rule", if verdict.rule.is_empty() { "none matches".into() } else { verdict.rule.clone() });
         if let Some(inspection) = self.inspection.as_ref().filter(|seen| !seen.protections.is_empty()) {
             say("protected", inspection.protections.join(", "));
         }
-        if verdict.reason == "interrupted"
-            && let Some(write) = &self.last_write
-        {
-            let request = Event::parse(&write.line).map(|event| request(&event)).unwrap_or_default();
-            say("between", format!("{}: {request}", named(write)));
+        if verdict.reason == "interrupted" {
+            say("between", self.interruption());
         }
 
         let mut listed = Vec::new();
@@ -70,6 +74,49 @@ impl Case {
         }
         [lines, difference_lines(&listed)].concat()
     }
+
+    /// Whether it is an update without content, against an unchanged version, that came out late but whole.
+    fn was_only_held(&self) -> bool {
+        let Some(record) = self.carrier.as_ref().and_then(|(record, _)| Event::parse(record)) else {
+            return false;
+        };
+        let compared =
+            self.inspection.as_ref().and_then(|seen| serde_json::from_str::<Event>(&seen.compared).ok());
+        let has_version = compared.is_some_and(|it| it.object_ref.resource_version.parse::<u64>().is_ok());
+        has_version
+            && record.has_written()
+            && record.level == "Metadata"
+            && record.folded.is_some_and(|folded| folded.count == 1)
+    }
+
+    /// What came between it and the write that it repeats.
+    fn interruption(&self) -> String {
+        if let Some(write) = &self.last_write {
+            let request = Event::parse(&write.line).map(|event| request(&event)).unwrap_or_default();
+            return format!("{}: {request}", named(write));
+        }
+        let previous = self.previous.as_ref().and_then(|previous| Event::parse(&previous.line));
+        let Some((previous, event)) = previous.zip(Event::parse(&self.seen.line)) else {
+            return "a write that this log does not show".into();
+        };
+        let in_body = |body: Option<&RawValue>| version_in(body?.get());
+        let sent = in_body(event.request_object).or(event.object_ref.resource_version.parse().ok());
+        match sent.zip(in_body(previous.response_object)).filter(|(sent, returned)| sent != returned) {
+            Some((sent, returned)) => format!(
+                "a write that is logged later, or by another API server: this one was sent against version {sent}, \
+                 but {} had returned {returned}",
+                previous.audit_id
+            ),
+            None if event.request_object.is_none() => {
+                let pause = event.time().zip(previous.time()).map_or(0, |(now, before)| (now - before).abs());
+                format!(
+                    "a silence of {}, in which another API server may have logged a write",
+                    duration(pause as f64 / SECOND as f64)
+                )
+            }
+            None => "a break in the object's usual order of writes".into(),
+        }
+    }
 }
 
 fn request(event: &Event) -> String {
@@ -87,7 +134,10 @@ fn named(sighting: &Sighting) -> String {
     format!("{id} ({})", sighting.place)
 }
 
-fn outcome(verdict: &Verdict) -> String {
+fn outcome(verdict: &Verdict, novelty: Option<Novelty>) -> String {
+    if let Some(novelty) = novelty.filter(|novelty| *novelty != Novelty::First) {
+        return format!("passed whole: {}", novelty.meaning());
+    }
     let why = match verdict.reason.as_str() {
         _ if verdict.action == Action::Dropped => return "dropped, and counted".into(),
         "first" => "it is the first of its key",
@@ -121,6 +171,7 @@ fn count(record: &[u8], verdict: &Verdict, at_end: bool) -> String {
     let mut text = format!("in {which}: count {}, from {} to {}", folded.count, folded.first, folded.last);
     text.extend(folded.sample.map(|one_in| format!(", a sample of one in {one_in}")));
     text.extend(folded.bodies.map(|id| format!(", bodies in {id}")));
+    text.extend(folded.bodies_at.map(|time| format!(" at {time}")));
     text.extend(at_end.then_some(", released at the end of the log"));
     text
 }

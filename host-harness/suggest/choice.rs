@@ -36,7 +36,7 @@ impl Proposal {
         self.before.bytes.saturating_sub(self.after.bytes)
     }
 
-    pub fn folds_well(&self) -> bool {
+    fn folds_well(&self) -> bool {
         self.after.bytes * GOOD_RATIO <= self.before.bytes
     }
 
@@ -63,16 +63,14 @@ pub fn choose(tried: Vec<Proposal>) -> (Option<Proposal>, Option<Proposal>) {
     (safe, risky)
 }
 
-/// The longer window is taken if it saves another quarter. Nothing if neither is worth a rule.
-pub fn choose_window(usual: Proposal, longer: Proposal) -> Option<Proposal> {
-    let is_better = longer.is_safe() && longer.after.bytes * 4 <= usual.after.bytes * 3;
-    Some(if is_better { longer } else { usual }).filter(|chosen| chosen.replaces(None))
-}
-
-/// Drops the rules that would take less than a five-hundredth off what remains of the log.
+/// Drops the rules that would take less than a five-hundredth off what remains of the log. One that asks the
+/// reader for a decision must take off a hundredth.
 pub fn without_small_savings(mut proposals: Vec<Proposal>, output: Amount) -> Vec<Proposal> {
     let saved: u64 = proposals.iter().filter(|proposal| proposal.is_safe()).map(Proposal::saved_bytes).sum();
-    let matters = |proposal: &Proposal| proposal.saved_bytes() * 500 >= output.bytes.saturating_sub(saved);
+    let matters = |proposal: &Proposal| {
+        proposal.saved_bytes() * if proposal.is_safe() { 500 } else { 100 }
+            >= output.bytes.saturating_sub(saved)
+    };
     // A cycle folds only while every write in it has a rule, however little that one saves.
     let cycles = proposals.iter().filter(|one| matters(one) && one.draft.rule.writes == Writes::Cycle);
     let in_cycles: Vec<String> = cycles.map(|one| one.draft.rule.stream.main_resource().into()).collect();
@@ -80,37 +78,6 @@ pub fn without_small_savings(mut proposals: Vec<Proposal>, output: Amount) -> Ve
         stream.outcome == Outcome::Written
             && in_cycles.iter().any(|resource| resource == stream.main_resource())
     };
-    proposals.retain(|one| matters(one) || (one.is_safe() && is_in_cycle(&one.draft.rule.stream)));
+    proposals.retain(|one| matters(one) || is_in_cycle(&one.draft.rule.stream));
     proposals
-}
-
-/// Lets the rule for a write also stand for the same requests' `RequestReceived` stages and refusals, where it
-/// ignores all that their own rules would.
-pub fn merged(proposals: Vec<Proposal>) -> Vec<Proposal> {
-    let is_main =
-        |one: &Proposal| matches!(one.draft.rule.stream.outcome, Outcome::Written | Outcome::DryRun);
-    let (mut kept, others): (Vec<_>, Vec<_>) = proposals.into_iter().partition(is_main);
-    let mains = kept.len();
-    for other in others {
-        match kept[..mains]
-            .iter_mut()
-            .find(|main| main.is_safe() && other.is_safe() && includes(main, &other))
-        {
-            Some(main) => {
-                main.draft.rule.every_outcome = true;
-                main.before.add(other.before);
-                main.after.add(other.after);
-            }
-            None => kept.push(other),
-        }
-    }
-    kept
-}
-
-fn includes(main: &Proposal, other: &Proposal) -> bool {
-    let (main, other) = (&main.draft.rule, &other.draft.rule);
-    let (a, b) = (&main.stream, &other.stream);
-    (&a.user, &a.verb, &a.resource, &a.level) == (&b.user, &b.verb, &b.resource, &b.level)
-        && (&main.matchers, main.window) == (&other.matchers, other.window)
-        && other.noise.iter().all(|noise| main.noise.iter().any(|known| known.pattern == noise.pattern))
 }

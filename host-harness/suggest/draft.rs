@@ -3,11 +3,13 @@
 use std::collections::BTreeSet;
 
 use super::field_role::FieldRole;
-use super::noise::{Judgement, Noise, NoiseKind, judge};
+use super::judge::judge;
+use super::noise::{Judgement, Noise, NoiseKind};
 use super::observation::{Object, Observation};
+use super::patches::{Guard, Patches};
+use super::risk;
 use super::rule::{Matchers, Rule, Writes};
 use super::stream::{Outcome, Stream, is_literal};
-use crate::event::{SECOND, Time};
 
 /// An object with fewer events than this is in no loop.
 const MIN_REPEATS: u32 = 4;
@@ -37,208 +39,125 @@ impl Draft {
 pub struct Evidence {
     pub by_name: Observation,
     pub by_outline: Observation,
+    pub patches: Patches,
 }
 
-/// At most five drafts, the most careful first. `span` is the length of the log.
-pub fn drafts(stream: &Stream, evidence: &Evidence, span: Time) -> Vec<Draft> {
-    let Evidence { by_name, by_outline } = evidence;
+/// The drafts of one stream, by their round. A cycle folds only if all its writers have such a rule, so each
+/// kind of draft is tried in the same round for every stream. The most careful comes first.
+pub type Drafts = [Option<Draft>; 4];
+
+pub fn drafts(stream: &Stream, evidence: &Evidence) -> Drafts {
+    let Evidence { by_name, by_outline, patches } = evidence;
     let judgement = judge(by_name);
-    let mut drafts = Vec::new();
-    let looping = looping(by_name, &judgement);
-    let trusted: Vec<&Object> = looping
-        .iter()
-        .copied()
-        .filter(|object| !stream.lacks_content() || is_heartbeat(stream, object, span))
-        .collect();
-    let safe: Vec<Noise> = judgement.noise.iter().filter(|noise| risk(noise).is_none()).cloned().collect();
-    let leaves_some_out = safe.len() < judgement.noise.len() || trusted.len() < looping.len();
-    if !trusted.is_empty() {
-        drafts.push(draft(stream, by_name, &judgement, &trusted, safe));
+    let drafter = Drafter { stream, observation: by_name, judgement: &judgement, patches };
+    let is_safe = |noise: &&Noise| risk::of_ignoring(noise, stream).is_none();
+    let safe: Vec<Noise> = judgement.noise.iter().filter(is_safe).cloned().collect();
+    let leaves_some_out = safe.len() < judgement.noise.len();
+    let usual = if stream.outcome == Outcome::DryRun { Writes::Unchanged } else { Writes::Consecutive };
+    let careful = drafter.draft(safe, usual);
+
+    let is_written = stream.outcome == Outcome::Written;
+    let looping: u64 = drafter.looping().iter().map(|object| u64::from(object.events)).sum();
+    if looping * 2 < by_name.objects.values().map(|object| u64::from(object.events)).sum() {
+        let drafter = Drafter { observation: by_outline, judgement: &judge(by_outline), ..drafter };
+        return [careful, drafter.merging(if is_written { Writes::Any } else { usual }), None, None];
+    }
+    let wide =
+        |writes, is_wanted: bool| is_wanted.then(|| drafter.draft(judgement.noise.clone(), writes)).flatten();
+    let in_any_order = is_written && !stream.lacks_content();
+    [careful, wide(usual, leaves_some_out), wide(Writes::Cycle, is_written), wide(Writes::Any, in_any_order)]
+}
+
+#[derive(Clone, Copy)]
+struct Drafter<'a> {
+    stream: &'a Stream,
+    observation: &'a Observation,
+    judgement: &'a Judgement,
+    patches: &'a Patches,
+}
+
+impl Drafter<'_> {
+    fn looping(&self) -> Vec<&Object> {
+        let is_quiet =
+            |object: &Object| self.judgement.quiet.contains(&(object.namespace.clone(), object.name.clone()));
+        self.observation
+            .objects
+            .values()
+            .filter(|object| object.events >= MIN_REPEATS && !is_quiet(object))
+            .collect()
     }
 
-    let events =
-        |objects: &[&Object]| objects.iter().map(|object| u64::from(object.rhythm.events)).sum::<u64>();
-    if events(&looping) * 2 < events(&by_name.objects.values().collect::<Vec<_>>()) {
-        drafts.extend(merging_draft(stream, by_outline));
-    } else if leaves_some_out {
-        let mut wide = draft(stream, by_name, &judgement, &looping, judgement.noise.clone());
-        wide.risks.extend((trusted.len() < looping.len()).then(|| no_content_risk(stream)));
-        drafts.push(wide);
-    }
-    drafts.retain(|draft| draft.rule.noise.len() <= MAX_IGNORED);
-    if stream.outcome != Outcome::Written {
-        return drafts;
-    }
-    let in_each_order = |draft: &Draft| {
-        let orders: &[Writes] = match draft {
-            _ if draft.merges_objects => &[Writes::Any],
-            _ if draft.risks.is_empty() && !stream.lacks_content() => {
-                &[Writes::Consecutive, Writes::Cycle, Writes::Any]
+    fn draft(&self, noise: Vec<Noise>, writes: Writes) -> Option<Draft> {
+        let (stream, objects) = (self.stream, self.looping());
+        if objects.is_empty() || noise.len() > MAX_IGNORED {
+            return None;
+        }
+        let matchers = self.matchers(&objects, &noise);
+        let mut rule = Rule { name: String::new(), stream: stream.clone(), matchers, noise, writes };
+        let mut risks = risk::of_rule(&rule, self.judgement);
+        if stream.outcome == Outcome::Written && stream.has_content {
+            // An aggregated API's bodies are not logged at any level.
+            rule.matchers.has = vec!["requestObject".into()];
+            if stream.verb == "patch" {
+                match self.patches.guard(&rule.noise, stream.level == "RequestResponse") {
+                    Guard::Versions(paths) => rule.matchers.has = paths,
+                    Guard::SetsOnly(paths) if risks.is_empty() => (rule.matchers.has, rule.matchers.patch_sets) = (Vec::new(), paths),
+                    Guard::SetsOnly(_) => {}
+                    Guard::Lacking(path) => risks.push(format!(
+                        "each patch also sets {path}, so it would hide the one that undoes a change made through another API server"
+                    )),
+                }
             }
-            _ => &[Writes::Consecutive, Writes::Cycle],
+        }
+        Some(Draft { rule, risks, merges_objects: false })
+    }
+
+    fn matchers(&self, objects: &[&Object], noise: &[Noise]) -> Matchers {
+        let stream = self.stream;
+        let listed = |part, limit| match Observation::distinct(objects, part) {
+            values if self.observation.is_partial || values.len() > limit => Vec::new(),
+            values if values.iter().any(|value| value.is_empty() || !is_literal(value)) => Vec::new(),
+            values => values.into_iter().map(String::from).collect(),
         };
-        orders.iter().map(|&writes| with_order(draft.clone(), writes, &judgement)).collect::<Vec<_>>()
-    };
-    drafts.iter().flat_map(in_each_order).collect()
-}
-
-fn looping<'a>(observation: &'a Observation, judgement: &Judgement) -> Vec<&'a Object> {
-    let is_quiet =
-        |object: &Object| judgement.quiet.contains(&(object.namespace.clone(), object.name.clone()));
-    let loops = |object: &&Object| object.rhythm.events >= MIN_REPEATS && !is_quiet(object);
-    observation.objects.values().filter(loops).collect()
-}
-
-/// Without content, only an object's kind and rhythm can show that its writes are a heartbeat.
-fn is_heartbeat(stream: &Stream, object: &Object, span: Time) -> bool {
-    let rhythm = &object.rhythm;
-    let goes_on = rhythm.events >= 20
-        && rhythm.span >= (span / 10).min(300 * SECOND)
-        && rhythm.longest_pause <= rhythm.span / 4;
-    let on_a_timer = f64::from(rhythm.even_pauses) >= 0.7 * f64::from(rhythm.events);
-    match stream.resource.as_str() {
-        "coordination.k8s.io/leases" => goes_on,
-        "core/configmaps" | "core/endpoints" => goes_on && on_a_timer,
-        resource => goes_on && resource.ends_with("/status"),
-    }
-}
-
-fn no_content_risk(stream: &Stream) -> String {
-    format!(
-        "at level {} the log does not show what these writes change, so a real change would be counted like \
-         the rest. To tell them apart, log them at level Request and run suggest again",
-        stream.level
-    )
-}
-
-/// Why ignoring the field could hide a real change.
-fn risk(noise: &Noise) -> Option<String> {
-    let reason = match (noise.role, noise.sort) {
-        (FieldRole::Caller, _) => "says who made the request",
-        (FieldRole::ObjectName, _) => {
-            "says which object it was, so counts by object would no longer be exact"
-        }
-        (FieldRole::Workload, _) => "starts or stops pods whenever it changes",
-        (FieldRole::Spec, NoiseKind::Time | NoiseKind::Counter) => return None,
-        (FieldRole::Spec, _) => "is part of a spec",
-        (_, NoiseKind::Document) | (FieldRole::Data, NoiseKind::Message) => {
-            "is a text in which a real change could hide"
-        }
-        (FieldRole::Parameter, _) if is_selector(noise) && selector_matchers(noise).is_none() => {
-            "says what was read"
-        }
-        _ => return None,
-    };
-    Some(format!("it ignores {}, which {reason}", noise.pattern))
-}
-
-fn is_selector(noise: &Noise) -> bool {
-    noise.pattern.ends_with("Selector")
-}
-
-/// Matchers for the selector's fixed start, so that a wider list by the same caller still passes.
-fn selector_matchers(noise: &Noise) -> Option<Vec<String>> {
-    let (start, _) = noise.outline.split_once('#')?;
-    let name = noise.pattern.strip_prefix("parameters.")?;
-    // Parameters are matched as the client wrote them, and client-go percent-encodes.
-    let spellings = [form_urlencoded::byte_serialize(start.as_bytes()).collect(), start.to_owned()];
-    (start.contains('=') && is_literal(start) && noise.sort != NoiseKind::Message)
-        .then(|| spellings.map(|start| format!("{name}={start}*")).into())
-}
-
-fn draft(
-    stream: &Stream,
-    observation: &Observation,
-    judgement: &Judgement,
-    objects: &[&Object],
-    noise: Vec<Noise>,
-) -> Draft {
-    let listed = |part, limit| match Observation::distinct(objects, part) {
-        values if observation.is_partial || values.len() > limit => Vec::new(),
-        values if values.iter().any(|value| value.is_empty() || !is_literal(value)) => Vec::new(),
-        values => values.into_iter().map(String::from).collect(),
-    };
-    let must_name = stream.lacks_content() || !judgement.quiet.is_empty();
-    let limit = if must_name { MAX_NAMES } else { FEW };
-    let mut matchers = Matchers {
-        namespaces: listed(|object| &object.namespace, limit),
-        names: listed(|object| &object.name, limit),
-        ..Matchers::default()
-    };
-    if stream.outcome == Outcome::DryRun {
-        matchers.parameters.push("dryRun=All".into());
-    } else {
-        matchers.parameters.extend(
-            noise.iter().filter(|noise| is_selector(noise)).find_map(selector_matchers).unwrap_or_default(),
-        );
-    }
-
-    let mut risks = Vec::new();
-    if !stream.protections.is_empty() {
-        risks.push(format!("it reaches protected events ({})", stream.protections.join(", ")));
+        let must_name = stream.lacks_content() || !self.judgement.quiet.is_empty();
+        let limit = if must_name { MAX_NAMES } else { FEW };
+        let mut matchers = Matchers {
+            namespaces: listed(|object| &object.namespace, limit),
+            names: listed(|object| &object.name, limit),
+            parameters: match stream.outcome {
+                Outcome::DryRun => vec!["dryRun=All".into()],
+                _ => noise.iter().find_map(selector_matchers).unwrap_or_default(),
+            },
+            ..Matchers::default()
+        };
         if stream.user.is_empty() || stream.protections.iter().any(|name| name == "person") {
             matchers.source_ips = listed(|object| &object.address, FEW);
             matchers.source_ips.retain(|address| address.parse::<std::net::IpAddr>().is_ok());
             matchers.user_agents = listed(|object| &object.user_agent, FEW);
         }
+        matchers
     }
-    // One reason of a kind is enough: the same field is often in both bodies.
-    let mut roles = Vec::new();
-    for one in &noise {
-        if let Some(risk) = risk(one).filter(|_| !roles.contains(&one.role)) {
-            roles.push(one.role);
-            risks.push(risk);
-        }
+
+    /// For a flood in which each event is about a new object with a generated name.
+    fn merging(&self, writes: Writes) -> Option<Draft> {
+        self.judgement.noise.iter().find(|noise| noise.role == FieldRole::ObjectName)?;
+        let mut draft = self.draft(self.judgement.noise.clone(), writes)?;
+        let families = self.looping();
+        let starts = families.iter().filter_map(|family| family.name.split(['#', '*']).next());
+        let names: BTreeSet<String> = starts.map(|start| format!("{start}*")).collect();
+        draft.rule.matchers.names =
+            if names.len() <= MAX_NAMES { names.into_iter().collect() } else { Vec::new() };
+        draft.merges_objects = true;
+        Some(draft)
     }
-    let allows = |matchers: &[String], value: &String| matchers.is_empty() || matchers.contains(value);
-    let matches = |(namespace, name): (&String, &String)| {
-        allows(&matchers.namespaces, namespace) && allows(&matchers.names, name)
-    };
-    if judgement.quiet.iter().any(|(namespace, name)| matches((namespace, name))) {
-        risks.push(
-            "it ignores a field that is noise in most of these objects, but changes rarely in some".into(),
-        );
-    }
-    if stream.lacks_content() && matchers.names.is_empty() {
-        risks.push(no_content_risk(stream));
-    }
-    let rule = Rule {
-        name: String::new(),
-        stream: stream.clone(),
-        every_outcome: false,
-        matchers,
-        noise,
-        writes: Writes::Consecutive,
-        window: None,
-    };
-    Draft { rule, risks, merges_objects: false }
 }
 
-/// For a flood in which each event is about a new object with a generated name.
-fn merging_draft(stream: &Stream, by_outline: &Observation) -> Option<Draft> {
-    let judgement = judge(by_outline);
-    let families = looping(by_outline, &judgement);
-    if families.is_empty() || judgement.noise.iter().all(|noise| noise.role != FieldRole::ObjectName) {
-        return None;
-    }
-    let mut draft = draft(stream, by_outline, &judgement, &families, judgement.noise.clone());
-    let starts = families.iter().filter_map(|family| family.name.split('#').next());
-    let names: BTreeSet<String> =
-        starts.map(|start| format!("{}*", start.split('*').next().unwrap_or(""))).collect();
-    draft.rule.matchers.names =
-        if names.len() <= MAX_NAMES { names.into_iter().collect() } else { Vec::new() };
-    draft.merges_objects = true;
-    Some(draft)
-}
-
-fn with_order(mut draft: Draft, writes: Writes, judgement: &Judgement) -> Draft {
-    draft.rule.writes = writes;
-    let matters = |role: &FieldRole| {
-        writes != Writes::Consecutive
-            && matches!(role, FieldRole::Spec | FieldRole::Workload | FieldRole::Data)
-    };
-    if let Some((path, _)) = judgement.alternating.iter().find(|(_, role)| matters(role)) {
-        draft.risks.push(format!("{path} goes back and forth, and each turn is a real change"));
-    }
-    draft
+/// Matchers for a selector's fixed start, so that a wider list by the same caller still passes.
+fn selector_matchers(noise: &Noise) -> Option<Vec<String>> {
+    let (start, _) = noise.outline.split_once('#').filter(|_| noise.is_selector())?;
+    let name = noise.pattern.strip_prefix("parameters.")?;
+    // Parameters are matched as the client wrote them, and client-go percent-encodes.
+    let spellings = [form_urlencoded::byte_serialize(start.as_bytes()).collect(), start.to_owned()];
+    (start.contains('=') && is_literal(start) && noise.sort != NoiseKind::Message)
+        .then(|| spellings.map(|start| format!("{name}={start}*")).into())
 }

@@ -8,6 +8,10 @@ pub enum FieldRole {
     Bookkeeping,
     /// What a controller says about its work: a status, an annotation, an error's message.
     Report,
+    /// An annotation by which a controller is asked to act.
+    Trigger,
+    /// Labels, owners, finalizers and the rest of the metadata.
+    Metadata,
     /// A ConfigMap's data, and any part of a body that is not known.
     Data,
     /// What the cluster is told to do.
@@ -22,22 +26,21 @@ pub enum FieldRole {
 }
 
 const SPECS: [&str; 6] = ["spec", "rules", "subjects", "webhooks", "subsets", "endpoints"];
-/// With `status` and `metadata`: the parts of an error, and of an Event object.
-const REPORTS: [&str; 9] =
-    ["status", "metadata", "message", "details", "note", "count", "series", "lastTimestamp", "eventTime"];
+/// With `status`: the parts of an error, and of an Event object.
+const REPORTS: [&str; 7] = ["message", "details", "note", "count", "series", "lastTimestamp", "eventTime"];
+/// As in Flux's `requestedAt`, Argo CD's `refresh` and External Secrets' `force-sync`.
+const TRIGGERS: [&str; 8] =
+    ["requested", "restart", "refresh", "force", "trigger", "reload", "rotate", "reset"];
 
 impl FieldRole {
-    /// `target` is where a JSON patch puts the value, if it is in one.
-    pub fn of(path: &str, target: &str) -> Self {
+    /// `path` is that of the field itself, also where a JSON patch sets it.
+    pub fn of(path: &str) -> Self {
         match steps(path).as_slice() {
             ["objectRef", "resourceVersion"] => Self::Bookkeeping,
             ["objectRef" | "requestURI", ..] => Self::ObjectName,
             ["parameters", ..] => Self::Parameter,
             ["responseStatus", ..] => Self::Report,
             ["annotations", key, ..] if key.contains(".admission.k8s.io/") => Self::Data,
-            ["requestObject", _, "value", rest @ ..] if !target.is_empty() => {
-                Self::in_body(&target.split('/').skip(1).chain(rest.iter().copied()).collect::<Vec<_>>())
-            }
             ["responseObject", "items", _, rest @ ..] | ["requestObject" | "responseObject", rest @ ..] => {
                 Self::in_body(rest)
             }
@@ -54,8 +57,27 @@ impl FieldRole {
                 let runs = |step: &&str| ["template", "jobTemplate", "containers", "replicas"].contains(step);
                 if steps.iter().any(runs) { Self::Workload } else { Self::Spec }
             }
+            ["metadata", "annotations", key, ..] => {
+                if mentions(key, &TRIGGERS) {
+                    Self::Trigger
+                } else {
+                    Self::Report
+                }
+            }
+            ["metadata", ..] => Self::Metadata,
             [first, ..] if REPORTS.contains(first) => Self::Report,
             _ => Self::Data,
         }
     }
+}
+
+/// Whether a key has one of the words in it, in any case.
+pub fn mentions(key: &str, words: &[&str]) -> bool {
+    let key = key.to_ascii_lowercase();
+    words.iter().any(|word| key.contains(word))
+}
+
+/// Whether the last step of a path does.
+pub fn is_named(path: &str, words: &[&str]) -> bool {
+    steps(path).last().is_some_and(|key| mentions(key, words))
 }

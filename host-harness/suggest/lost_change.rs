@@ -8,6 +8,7 @@ use super::rule::Writes;
 use super::shape::{self, Kind, Shape};
 use super::stream::Outcome;
 use crate::event::fields::{Field, hash};
+use crate::event::form::{Form, around_present_times};
 use crate::event::path::covers;
 use crate::event::{Event, Time};
 
@@ -138,12 +139,18 @@ impl Trail {
 
 /// What a noisy field says besides its noise. Nothing if that is all that it says.
 fn meaning(noise: &Noise, field: &Field, now: Time) -> Option<u64> {
+    match (noise.form, field.value.as_str()) {
+        (Some(Form::TimesWithin), Some(text)) => return Some(hash(around_present_times(text, Some(now)))),
+        (Some(form), _) => return (!form.fits(&field.value, Some(now))).then(|| hash(&field.value)),
+        (None, _) => {}
+    }
     let Shape { kind, outline } = Shape::of(&field.value, now);
     let is_usual = match noise.sort {
         NoiseKind::Bookkeeping => true,
         NoiseKind::Random => matches!(kind, Kind::Word | Kind::Number),
         NoiseKind::Time => kind == Kind::Time && outline == noise.outline,
         NoiseKind::Counter | NoiseKind::Measurement => kind == Kind::Number,
+        NoiseKind::Duration => matches!(kind, Kind::Word | Kind::Number) && outline.is_empty(),
         NoiseKind::Generated => {
             let length = field.value.as_str().map_or(0, str::len);
             // By chance, a random id can look like words. It is still as long as the others.

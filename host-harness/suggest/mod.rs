@@ -1,32 +1,37 @@
 //! Suggests a policy for a log.
 //!
 //! `survey` finds the streams that the starting policy lets through in bulk. `observation` follows their
-//! fields, and `noise` judges each. `draft` writes rules from that, `trial` replays them through the component
-//! while `lost_change` watches, and `choice` keeps the most careful rule that does the job.
+//! fields, and `judge` finds the `noise` among them. `draft` writes rules from that, and `risk` says what each
+//! could hide. `trial` replays them through the component while `lost_change` watches, and `choice` keeps the most
+//! careful rule that does the job.
 
 mod choice;
 mod draft;
 mod field_role;
+mod judge;
 mod lost_change;
 mod noise;
 mod observation;
+mod patches;
 mod printing;
+mod risk;
 mod rule;
 mod shape;
 mod starting_policy;
 mod stream;
 mod survey;
 mod trial;
+mod wildcards;
 
 use anyhow::Result;
 
 use self::choice::Proposal;
-use self::draft::{Draft, Evidence};
+use self::draft::{Draft, Drafts, Evidence};
 use self::observation::Observation;
+use self::patches::Patches;
 use self::printing::Suggestion;
 use self::starting_policy::StartingPolicy;
 use self::stream::{Classifier, Stream};
-use self::survey::Survey;
 use self::trial::{RuleSet, trial};
 use crate::event::Event;
 use crate::event::fields::fields;
@@ -36,8 +41,6 @@ use crate::policy_file::PolicyFile;
 
 /// How many fields are followed, over all objects and streams.
 const SLOTS: usize = 1_000_000;
-/// Tried where each object's loop is too slow for the policy's own window.
-const LONG_WINDOW: &str = "30m";
 
 pub fn suggest(log: &Log, policy: &PolicyFile) -> Result<Suggestion> {
     let mut base = StartingPolicy::new(policy)?;
@@ -55,10 +58,8 @@ pub fn suggest(log: &Log, policy: &PolicyFile) -> Result<Suggestion> {
 
     let mut proposals = Vec::new();
     if !survey.streams.is_empty() {
-        let drafts = learn(log, &mut base, &survey)?;
-        let (safe, risky) = try_drafts(log, &base, &survey.streams, &drafts)?;
-        proposals = choice::merged([confirm(log, &base, &survey.streams, &safe)?, risky].concat());
-        proposals = choice::without_small_savings(proposals, after);
+        let drafts = learn(log, &mut base, &survey.streams)?;
+        proposals = choice::without_small_savings(try_drafts(log, &base, &survey.streams, &drafts)?, after);
     }
     let in_use = printing::in_order(&proposals).into_iter().filter(|proposal| proposal.is_safe());
     let rules: String = in_use.map(|proposal| proposal.draft.rule.toml()).collect();
@@ -69,17 +70,23 @@ pub fn suggest(log: &Log, policy: &PolicyFile) -> Result<Suggestion> {
 }
 
 /// The drafts for each stream.
-fn learn(log: &Log, base: &mut StartingPolicy, survey: &Survey) -> Result<Vec<Vec<Draft>>> {
-    let Survey { streams, span, .. } = survey;
-    let mut classifier = Classifier::new(streams, Component::new(&base.for_replay(""))?);
+fn learn(log: &Log, base: &mut StartingPolicy, streams: &[Stream]) -> Result<Vec<Drafts>> {
+    let mut classifier = Classifier::new(streams, &base.without_rules())?;
     let slots = SLOTS / streams.len().max(4);
-    let new = |_| Evidence { by_name: Observation::new(slots), by_outline: Observation::new(slots / 8) };
+    let new = |_| Evidence {
+        by_name: Observation::new(slots),
+        by_outline: Observation::new(slots / 8),
+        patches: Patches::default(),
+    };
     let mut evidence: Vec<Evidence> = streams.iter().map(new).collect();
     log.for_each(|line| {
         let Some(event) = Event::parse(line.bytes) else { return Ok(()) };
-        let Some(number) = classifier.number(&event, line.bytes)? else { return Ok(()) };
-        let (name, fields) = (&*event.object_ref.name, fields(line.bytes));
+        let Some((number, compared)) = classifier.classify(&event, line.bytes)? else { return Ok(()) };
+        let (name, fields) = (&*event.object_ref.name, fields(compared.as_bytes()));
         evidence[number].by_name.observe(&event, name, &fields);
+        if streams[number].has_content && event.verb == "patch" {
+            evidence[number].patches.observe(&fields);
+        }
         let outline = shape::masked(name);
         if outline != name {
             evidence[number].by_outline.observe(&event, &outline, &fields);
@@ -88,71 +95,45 @@ fn learn(log: &Log, base: &mut StartingPolicy, survey: &Survey) -> Result<Vec<Ve
     })?;
 
     let named = |(stream, evidence)| {
-        let mut drafts = draft::drafts(stream, evidence, *span);
         let name = base.new_name(stream);
-        drafts.iter_mut().for_each(|draft| draft.rule.name.clone_from(&name));
-        // A log can hold what no policy may say, such as an unknown verb.
-        drafts.retain(|draft| Component::check(&PolicyFile::from_text(draft.rule.toml())).is_ok());
-        drafts
+        draft::drafts(stream, evidence).map(|draft| checked(draft?, &name))
     };
     Ok(streams.iter().zip(&evidence).map(named).collect())
 }
 
-/// Returns each stream's safe rule, and the rules to print commented out.
+/// Nothing if the log holds what no policy may say, such as an unknown verb.
+fn checked(mut draft: Draft, name: &str) -> Option<Draft> {
+    draft.rule.name = name.into();
+    let report = Component::check(&PolicyFile::from_text(draft.rule.toml())).ok()?;
+    if let Some(warning) = report.warnings.first().filter(|_| draft.risks.is_empty()) {
+        draft.risks.push(format!("`auditfold check` warns that {}", warning.message));
+    }
+    Some(draft)
+}
+
+/// Returns each stream's rule to use, and its rule to print commented out.
 fn try_drafts(
     log: &Log,
     base: &StartingPolicy,
     streams: &[Stream],
-    drafts: &[Vec<Draft>],
-) -> Result<(Vec<Option<Proposal>>, Vec<Proposal>)> {
-    // The last set is empty, and measures the starting policy.
-    let rounds = drafts.iter().map(Vec::len).max().unwrap_or(0);
-    let set = |round: usize| drafts.iter().map(|drafts| drafts.get(round).cloned()).collect();
-    let measures = trial(log, base, streams, &(0..=rounds).map(set).collect::<Vec<RuleSet>>())?;
+    drafts: &[Drafts],
+) -> Result<Vec<Proposal>> {
+    let round = |round: usize| drafts.iter().map(|drafts| drafts[round].clone()).collect::<RuleSet>();
+    let rounds = (0..Drafts::default().len()).map(round).filter(|set| set.iter().any(Option::is_some));
+    // The first set is empty, and measures the starting policy.
+    let sets: Vec<RuleSet> = [vec![None; streams.len()]].into_iter().chain(rounds).collect();
+    let measures = trial(log, base, streams, &sets)?;
 
-    let (mut all_safe, mut all_risky) = (Vec::new(), Vec::new());
-    for (number, drafts) in drafts.iter().enumerate() {
-        let before = measures[rounds][number].output;
-        let tried = drafts
-            .iter()
-            .zip(&measures)
-            .map(|(draft, set)| Proposal::new(draft.clone(), before, &set[number]));
-        let (safe, mut risky) = choice::choose(tried.collect());
+    let mut proposals = Vec::new();
+    for (number, before) in measures[0].iter().enumerate() {
+        let proposal = |(set, measures): (&RuleSet, &Vec<_>)| {
+            Some(Proposal::new(set[number].clone()?, before.output, &measures[number]))
+        };
+        let (safe, mut risky) = choice::choose(sets.iter().zip(&measures).filter_map(proposal).collect());
         if let (Some(_), Some(risky)) = (&safe, &mut risky) {
             risky.draft.rule.name.push_str("-wider");
         }
-        all_safe.push(safe);
-        all_risky.extend(risky);
+        proposals.extend(safe.into_iter().chain(risky));
     }
-    Ok((all_safe, all_risky))
-}
-
-/// Measures the chosen rules again, now side by side, because a cycle folds only if all its writers have
-/// rules. A rule that folds poorly is tried with a longer window too.
-fn confirm(
-    log: &Log,
-    base: &StartingPolicy,
-    streams: &[Stream],
-    chosen: &[Option<Proposal>],
-) -> Result<Vec<Proposal>> {
-    let set = |window| {
-        let draft = |proposal: &Proposal| {
-            let mut draft = proposal.draft.clone();
-            draft.rule.window = if proposal.folds_well() { None } else { window };
-            draft
-        };
-        chosen.iter().map(|proposal| proposal.as_ref().map(draft)).collect::<RuleSet>()
-    };
-    if chosen.iter().all(Option::is_none) {
-        return Ok(Vec::new());
-    }
-    let sets = [set(None), set(Some(LONG_WINDOW))];
-    let measures = trial(log, base, streams, &sets)?;
-    let confirmed = chosen.iter().enumerate().filter_map(|(number, proposal)| {
-        let before = proposal.as_ref()?.before;
-        let measured =
-            |set: usize| Some(Proposal::new(sets[set][number].clone()?, before, &measures[set][number]));
-        choice::choose_window(measured(0)?, measured(1)?)
-    });
-    Ok(confirmed.collect())
+    Ok(proposals)
 }

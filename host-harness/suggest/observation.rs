@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ahash::{HashMap, HashSet};
 
+use super::noise::FORMS;
 use super::shape::{self, Kind, MAX_WORDS, Shape};
 use crate::event::fields::{Field, hash};
+use crate::event::form::{Form, around_present_times};
 use crate::event::{Event, Time};
 
 /// How many of a field's latest distinct values are remembered. A field that has fewer merely alternates.
@@ -20,19 +22,11 @@ pub struct Object {
     pub name: String,
     pub address: String,
     pub user_agent: String,
-    pub rhythm: Rhythm,
-    pub slots: HashMap<u64, Slot>,
-}
-
-#[derive(Default)]
-pub struct Rhythm {
     pub events: u32,
+    /// From its first event to its last.
     pub span: Time,
-    pub longest_pause: Time,
-    /// Pauses that were between half and twice the one before.
-    pub even_pauses: u32,
     last: Time,
-    last_pause: Time,
+    pub slots: HashMap<u64, Slot>,
 }
 
 /// One field of one object.
@@ -56,6 +50,8 @@ pub struct Motion {
     last_change: u32,
     number: Option<f64>,
     words: Vec<u64>,
+    /// A hash of its text without the present times in it.
+    timeless: Option<u64>,
 }
 
 /// One field, over all the objects in which it has changed.
@@ -64,6 +60,8 @@ pub struct MovingField {
     pub path: String,
     pub target: String,
     pub kinds: BTreeMap<Kind, u32>,
+    /// How many of its changes each of `FORMS` would have ignored.
+    pub fits: [u32; FORMS.len()],
     pub values: HashSet<u64>,
     /// How often each outline was seen.
     pub outlines: BTreeMap<String, u32>,
@@ -112,10 +110,13 @@ impl Observation {
             name: cut(name),
             address: cut(address),
             user_agent: cut(user_agent),
-            rhythm: Rhythm::default(),
+            events: 0,
+            span: 0,
+            last: now,
             slots: HashMap::default(),
         });
-        object.rhythm.beat(now);
+        object.events += 1;
+        (object.span, object.last) = (object.span.saturating_add((now - object.last).max(0)), now);
         for field in fields {
             let (id, value) = (field.id(), hash(&field.value));
             let Some(slot) = object.slots.get_mut(&id) else {
@@ -139,35 +140,23 @@ impl Observation {
     /// because in a flood over very many objects all look like that at first.
     fn forget_some_seen_once(&mut self) {
         let round = self.events;
-        self.objects.retain(|key, object| object.rhythm.events > 1 || hash((key, round)).is_multiple_of(2));
+        self.objects.retain(|key, object| object.events > 1 || hash((key, round)).is_multiple_of(2));
         self.slots = self.objects.values().map(|object| object.slots.len()).sum();
         self.is_partial = true;
     }
 
-    /// The objects in which a field has changed.
-    pub fn motions(&self, field: u64) -> impl Iterator<Item = (&Object, &Slot, &Motion)> {
-        self.objects.values().filter_map(move |object| {
-            let slot = object.slots.get(&field)?;
-            Some((object, slot, slot.motion.as_deref()?))
+    /// Each field that has changed in an object, by its id.
+    pub fn motions(&self) -> impl Iterator<Item = (u64, (&Object, &Slot, &Motion))> {
+        self.objects.values().flat_map(|object| {
+            object
+                .slots
+                .iter()
+                .filter_map(move |(&id, slot)| Some((id, (object, slot, slot.motion.as_deref()?))))
         })
     }
 
     pub fn distinct<'a>(objects: &[&'a Object], part: fn(&Object) -> &String) -> BTreeSet<&'a str> {
         objects.iter().map(|object| part(object).as_str()).collect()
-    }
-}
-
-impl Rhythm {
-    fn beat(&mut self, now: Time) {
-        if self.events > 0 {
-            let pause = (now - self.last).max(0);
-            self.even_pauses += u32::from(pause <= 2 * self.last_pause && self.last_pause <= 2 * pause);
-            self.longest_pause = self.longest_pause.max(pause);
-            self.span = self.span.saturating_add(pause);
-            self.last_pause = pause;
-        }
-        self.events += 1;
-        self.last = now;
     }
 }
 
@@ -206,6 +195,14 @@ impl Slot {
             motion.words = words;
         }
 
+        let timeless = field.value.as_str().map(|text| hash(around_present_times(text, Some(now))));
+        for ((form, _), fits) in FORMS.iter().zip(&mut moving.fits) {
+            *fits += u32::from(match form {
+                Form::TimesWithin => timeless.is_some() && timeless == motion.timeless,
+                _ => form.fits(&field.value, Some(now)),
+            });
+        }
+        motion.timeless = timeless;
         *moving.kinds.entry(kind).or_default() += 1;
         if let (Kind::Word, "", Some(word)) = (kind, &*outline, field.value.as_str()) {
             moving.opaque_length = word.len();

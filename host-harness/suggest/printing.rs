@@ -8,6 +8,7 @@ use super::rule::Writes;
 use super::starting_policy::StartingPolicy;
 use super::stream::Outcome;
 use crate::amount::Amount;
+use crate::words::{counted, size};
 
 const WIDTH: usize = 108;
 
@@ -30,12 +31,33 @@ impl Suggestion {
         text += &comment(&format!("With this policy: {}", self.outcome(self.after)));
         if self.proposals.is_empty() {
             text += &comment("No further rule would save anything of note on this log.");
+        } else if self.active_rules() < self.proposals.len() {
+            text += &comment(&format!(
+                "The rules that are commented out could hide a change or a security event. They would save about {} more.",
+                size(self.bytes_on_offer())
+            ));
         }
         for proposal in in_order(&self.proposals) {
             text.push('\n');
             text += &described(proposal);
         }
         text
+    }
+
+    /// How many of the new rules are not commented out.
+    pub fn active_rules(&self) -> usize {
+        self.proposals.iter().filter(|proposal| proposal.is_safe()).count()
+    }
+
+    /// What the rules that are commented out would save beyond the active rules for the same streams.
+    fn bytes_on_offer(&self) -> u64 {
+        let (active, offered): (Vec<_>, Vec<_>) =
+            self.proposals.iter().partition(|proposal| proposal.is_safe());
+        let beyond = |offer: &Proposal| {
+            let narrower = active.iter().find(|other| other.draft.rule.stream == offer.draft.rule.stream);
+            offer.saved_bytes().saturating_sub(narrower.map_or(0, |other| other.saved_bytes()))
+        };
+        offered.into_iter().map(beyond).sum()
     }
 
     fn outcome(&self, output: Amount) -> String {
@@ -92,14 +114,14 @@ fn given_up(proposal: &Proposal) -> Vec<String> {
     let rule = &proposal.draft.rule;
     let mut losses = vec![match rule.stream.outcome {
         Outcome::Received => {
-            "the time at which each repeat arrived (its answer is judged by itself)".to_owned()
+            "the second at which each repeat arrived (its answer is judged by itself)".to_owned()
         }
-        _ => "the time of each repeat".to_owned(),
+        _ => "the second of each repeat".to_owned(),
     }];
     if rule.noise.iter().any(|noise| noise.sort != NoiseKind::Bookkeeping) {
         losses.push("the values of the ignored fields between one record and the next".into());
     }
-    if rule.noise.iter().any(|noise| !noise.target.is_empty()) {
+    if rule.noise.iter().any(|noise| noise.form.is_none() && !noise.target.is_empty()) {
         losses.push(
             "the value at that place in any other JSON patch that this caller sends twice running".into(),
         );
@@ -110,11 +132,11 @@ fn given_up(proposal: &Proposal) -> Vec<String> {
         );
     }
     match rule.writes {
-        Writes::Consecutive => {}
+        Writes::Unchanged | Writes::Consecutive => {}
         Writes::Cycle => losses.push("a step between two states that the object has taken before".into()),
         Writes::Any => losses.push("an object's return to a state that it was in during the window".into()),
     }
-    losses.extend(rule.window.map(|window| format!("promptness, for a count may come {window} late")));
+    losses.extend(rule.grows().then(|| "promptness, for a count may wait as long as max_window".into()));
     losses
 }
 
@@ -136,12 +158,7 @@ fn comment(text: &str) -> String {
 }
 
 fn volume(volume: Amount, noun: &str) -> String {
-    let bytes = indicatif::DecimalBytes(volume.bytes);
-    format!(
-        "{} {noun}{} ({bytes})",
-        indicatif::HumanCount(volume.events),
-        if volume.events == 1 { "" } else { "s" }
-    )
+    format!("{} ({})", counted(volume.events, noun), size(volume.bytes))
 }
 
 fn saving(before: Amount, after: Amount) -> String {

@@ -1,27 +1,31 @@
 //! A suggested rule, and its text as TOML.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use toml_edit::{Array, Table, Value};
 
-use super::noise::{Noise, NoiseKind};
+use super::noise::{FORMS, Noise, NoiseKind};
 use super::stream::{Outcome, Stream};
 
 const MAX_LIST_WIDTH: usize = 92;
 
 /// What a rule matches besides its stream. An empty list matches anything.
-#[derive(Clone, Default, PartialEq)]
+#[derive(Clone, Default)]
 pub struct Matchers {
     pub namespaces: Vec<String>,
     pub names: Vec<String>,
     pub source_ips: Vec<String>,
     pub user_agents: Vec<String>,
     pub parameters: Vec<String>,
+    pub has: Vec<String>,
+    pub patch_sets: Vec<String>,
 }
 
 /// When a successful write may fold, the most careful first.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Writes {
+    /// For a dry run, so that one which an aggregated API may have carried out does not match.
+    Unchanged,
     Consecutive,
     Cycle,
     Any,
@@ -31,25 +35,28 @@ pub enum Writes {
 pub struct Rule {
     pub name: String,
     pub stream: Stream,
-    /// Whether it also matches the same requests at other stages and with other answers.
-    pub every_outcome: bool,
     pub matchers: Matchers,
     pub noise: Vec<Noise>,
     pub writes: Writes,
-    pub window: Option<&'static str>,
 }
 
 impl Rule {
+    /// When data was read matters, and so does each refusal, so their windows stay short.
+    pub fn grows(&self) -> bool {
+        self.stream.verb == "watch" || !matches!(self.stream.outcome, Outcome::Read | Outcome::Refused(_))
+    }
+
     pub fn toml(&self) -> String {
         let Self { stream, matchers, .. } = self;
         let one = |text: &str| list(Some(text).filter(|text| !text.is_empty()).as_slice());
         let target = if stream.resource.starts_with('/') { "non_resource_urls" } else { "resources" };
         let codes = match stream.outcome {
             Outcome::Refused(code) => Some(Value::from_iter([i64::from(code)])),
-            Outcome::Written | Outcome::DryRun if !self.every_outcome => one("2xx"),
+            Outcome::Written | Outcome::DryRun => one("2xx"),
             _ => None,
         };
         let writes = match self.writes {
+            Writes::Unchanged => Some("unchanged"),
             Writes::Consecutive => None,
             Writes::Cycle => Some("cycle"),
             Writes::Any => Some("any"),
@@ -67,46 +74,42 @@ impl Rule {
             ("stages", one("RequestReceived").filter(|_| stream.outcome == Outcome::Received)),
             ("codes", codes),
             // Without this, a quieter audit policy would make the rule fold writes that it cannot see into.
-            ("levels", one(&stream.level).filter(|_| stream.outcome == Outcome::Written)),
+            ("levels", one(&stream.level)),
+            ("has", list(&matchers.has)),
+            ("patch_sets", list(&matchers.patch_sets)),
             ("action", Some(string("fold"))),
             ("writes", writes.map(string)),
-            ("window", self.window.map(string)),
+            ("grows", self.grows().then(|| true.into())),
             ("reach_protected", list(&stream.protections)),
-            ("ignore", column(self.ignored().iter().map(|(path, sort)| (&**path, Some(describe(*sort)))))),
         ];
-        let table: Table = entries.into_iter().filter_map(|(key, value)| Some((key, value?))).collect();
+        let ignoring = FORMS.map(|(_, key)| key).into_iter().chain(["ignore"]).map(|key| {
+            let ignored = self.ignored(key);
+            (key, column(ignored.iter().map(|(path, sort)| (&**path, Some(sort.description())))))
+        });
+        let table: Table =
+            entries.into_iter().chain(ignoring).filter_map(|(key, value)| Some((key, value?))).collect();
         format!("[[rule]]\n{table}")
     }
 
-    /// A path that is noise in both bodies is named once.
-    fn ignored(&self) -> Vec<(String, NoiseKind)> {
-        let all: BTreeSet<&str> = self.noise.iter().map(|noise| noise.pattern.as_str()).collect();
-        let in_both =
-            |rest: &&str| ["request", "response"].iter().all(|body| all.contains(&*format!("{body}{rest}")));
+    /// The paths under one key. A path that is noise in both bodies is named once.
+    fn ignored(&self, key: &str) -> Vec<(String, NoiseKind)> {
+        let noise = self.noise.iter().filter(|noise| noise.key() == key);
+        let all: BTreeMap<String, NoiseKind> = noise.map(|noise| (noise.listed_path(), noise.sort)).collect();
+        let in_both = |rest: &&str| {
+            ["request", "response"].iter().all(|body| all.contains_key(&format!("{body}{rest}")))
+        };
         let mut ignored: Vec<(String, NoiseKind)> = Vec::new();
         // Ignoring the name also takes it out of the URI, and leaves the query to be compared.
-        let is_implied = |noise: &&Noise| noise.pattern == "requestURI" && all.contains("objectRef.name");
-        for Noise { pattern, sort, .. } in self.noise.iter().filter(|noise| !is_implied(noise)) {
-            let rest = pattern.strip_prefix("request").or(pattern.strip_prefix("response")).filter(in_both);
-            let pattern = rest.map_or_else(|| pattern.clone(), |rest| format!("*{rest}"));
-            if ignored.iter().all(|(known, _)| *known != pattern) {
-                ignored.push((pattern, *sort));
+        let is_implied = |path: &str| path == "requestURI" && all.contains_key("objectRef.name");
+        for (path, sort) in all.iter().filter(|(path, _)| !is_implied(path)) {
+            let rest = path.strip_prefix("request").or(path.strip_prefix("response")).filter(in_both);
+            let path = rest.map_or_else(|| path.clone(), |rest| format!("*{rest}"));
+            if ignored.iter().all(|(known, _)| *known != path) {
+                ignored.push((path, *sort));
             }
         }
         ignored.sort_by_key(|(_, sort)| *sort == NoiseKind::Bookkeeping);
         ignored
-    }
-}
-
-fn describe(sort: NoiseKind) -> &'static str {
-    match sort {
-        NoiseKind::Bookkeeping => "kept up by the API server",
-        NoiseKind::Time => "a time",
-        NoiseKind::Counter => "a counter",
-        NoiseKind::Measurement => "a measurement",
-        NoiseKind::Generated | NoiseKind::Random => "a generated value",
-        NoiseKind::Message => "a message with a time, a number or a generated name in it",
-        NoiseKind::Document => "a long text that is never the same twice",
     }
 }
 

@@ -41,6 +41,12 @@ impl StartingPolicy {
         PolicyFile { name: "the suggested policy".into(), text: self.text.clone() + rules }.without_dry_run()
     }
 
+    /// Its settings and machines, with one rule that takes every event and ignores nothing.
+    pub fn without_rules(&self) -> PolicyFile {
+        let settings = self.effective.split("\n[[rule]]\n").next().unwrap_or_default();
+        PolicyFile::from_text(format!("{settings}\n[[rule]]\naction = \"keep\"\n"))
+    }
+
     /// Nothing if the policy lists presets of its own: then its author has chosen.
     pub fn with_log_lines(&self) -> Option<Self> {
         let with = Self { text: format!("{LOG_LINES}{}", self.text), ..self.clone() };

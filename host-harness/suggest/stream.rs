@@ -4,7 +4,9 @@ use ahash::{HashMap, HashSet};
 use anyhow::Result;
 
 use crate::event::Event;
+use crate::event::fields::hash;
 use crate::filter::Component;
+use crate::policy_file::PolicyFile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Outcome {
@@ -24,6 +26,8 @@ pub struct Stream {
     /// As a policy names it, or the path of a non-resource URL.
     pub resource: String,
     pub level: String,
+    /// For a write that went through: whether its request is logged.
+    pub has_content: bool,
     pub outcome: Outcome,
     pub protections: Vec<String>,
 }
@@ -42,7 +46,7 @@ impl Stream {
             return None;
         }
         let outcome = match event.code() {
-            _ if !event.is_write() => Outcome::Read,
+            _ if matches!(&*event.verb, "get" | "list" | "watch" | "head") => Outcome::Read,
             None => Outcome::Received,
             Some(code) if !event.succeeded() => Outcome::Refused(code),
             Some(_) if event.is_dry_run() => Outcome::DryRun,
@@ -53,6 +57,7 @@ impl Stream {
             verb: event.verb.to_string(),
             resource,
             level: event.level.to_string(),
+            has_content: outcome == Outcome::Written && event.request_object.is_some(),
             outcome,
             protections: Vec::new(),
         })
@@ -65,7 +70,12 @@ impl Stream {
 
     /// Whether these are real writes of which the log shows no content.
     pub fn lacks_content(&self) -> bool {
-        self.outcome == Outcome::Written && !self.level.starts_with("Request")
+        self.outcome == Outcome::Written && !self.has_content && self.verb != "delete"
+    }
+
+    /// What all the records of the stream share, also those that leave their bodies out.
+    pub fn mark(&self, rule: &str) -> u64 {
+        hash((&self.user, &self.verb, &self.resource, &self.level, self.outcome, rule))
     }
 
     /// The resource alone: `deployments`.
@@ -93,15 +103,23 @@ pub struct Classifier {
 }
 
 impl Classifier {
-    pub fn new(streams: &[Stream], inspector: Component) -> Self {
+    /// `policy` should ignore nothing by any rule.
+    pub fn new(streams: &[Stream], policy: &PolicyFile) -> Result<Self> {
         let outline = |stream: &Stream| Stream { protections: Vec::new(), ..stream.clone() };
         let numbers = streams.iter().cloned().zip(0..).collect();
-        Self { numbers, outlines: streams.iter().map(outline).collect(), inspector }
+        Ok(Self {
+            numbers,
+            outlines: streams.iter().map(outline).collect(),
+            inspector: Component::new(policy)?,
+        })
     }
 
-    pub fn number(&mut self, event: &Event, line: &[u8]) -> Result<Option<usize>> {
+    /// The number of its stream, and the event less what the filter ignores without any rule.
+    pub fn classify(&mut self, event: &Event, line: &[u8]) -> Result<Option<(usize, String)>> {
         let outline = Stream::of(event).filter(|stream| self.outlines.contains(stream));
         let Some(outline) = outline.filter(|_| event.folded.is_none()) else { return Ok(None) };
-        Ok(self.numbers.get(&outline.with_protections(line, &mut self.inspector)?).copied())
+        let Some(seen) = self.inspector.inspect(line)? else { return Ok(None) };
+        let number = self.numbers.get(&Stream { protections: seen.protections, ..outline });
+        Ok(number.map(|&number| (number, seen.compared)))
     }
 }

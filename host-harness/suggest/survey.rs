@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::stream::Stream;
 use crate::amount::Amount;
-use crate::event::{Event, Time};
+use crate::event::Event;
 use crate::filter::{Action, Component};
 use crate::input::Log;
 use crate::policy_file::PolicyFile;
@@ -24,14 +24,12 @@ pub struct Survey {
     pub output: Amount,
     /// Whether any line is something other than an audit event.
     pub has_other_lines: bool,
-    /// From the first event to the last.
-    pub span: Time,
 }
 
 pub fn survey(log: &Log, policy: &PolicyFile) -> Result<Survey> {
     let mut component = Component::new(policy)?;
     let mut passed = HashMap::<Stream, Amount>::default();
-    let (mut has_other_lines, mut first, mut last) = (false, None, None);
+    let mut has_other_lines = false;
     log.for_each_batch(|batch| {
         let trace = component.handle_traced(batch.bytes())?;
         for (line, verdict) in batch.lines().zip(&trace.verdicts) {
@@ -49,7 +47,6 @@ pub fn survey(log: &Log, policy: &PolicyFile) -> Result<Survey> {
                 stream = stream.with_protections(line.bytes, &mut component)?;
             }
             passed.entry(stream).or_default().add(Amount::of_line(line.bytes));
-            (first, last) = (first.or(event.time()), event.time().or(last));
         }
         if passed.len() > MAX_STREAMS {
             passed = costliest(passed.drain(), MAX_STREAMS / 2).collect();
@@ -59,7 +56,7 @@ pub fn survey(log: &Log, policy: &PolicyFile) -> Result<Survey> {
     let (input, output) = totals(&mut component)?;
     let floods = passed.into_iter().filter(|(_, volume)| volume.events >= MIN_EVENTS);
     let streams = costliest(floods, MAX_FLOODS).map(|(stream, _)| stream).collect();
-    Ok(Survey { streams, input, output, has_other_lines, span: last.unwrap_or(0) - first.unwrap_or(0) })
+    Ok(Survey { streams, input, output, has_other_lines })
 }
 
 /// What comes out of the whole log under a policy.

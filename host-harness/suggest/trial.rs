@@ -34,29 +34,29 @@ pub fn trial(
     streams: &[Stream],
     sets: &[RuleSet],
 ) -> Result<Vec<Vec<Measure>>> {
-    let mut classifier = Classifier::new(streams, Component::new(&base.for_replay(""))?);
+    let mut classifier = Classifier::new(streams, &base.without_rules())?;
     let mut runs = sets.iter().map(|set| Run::new(base, set)).collect::<Result<Vec<_>>>()?;
     let resources: HashSet<&str> = streams.iter().map(Stream::main_resource).collect();
     log.for_each_batch(|batch| {
         let (mut chosen, mut bytes) = (Vec::new(), Vec::new());
         for line in batch.lines().map(|line| line.bytes) {
             let Some(event) = Event::parse(line) else { continue };
-            let stream = classifier.number(&event, line)?;
+            let stream = classifier.classify(&event, line)?;
             // Anyone's write to the same object interrupts a run of repeats.
             if stream.is_some() || (event.is_write() && resources.contains(&*event.object_ref.resource)) {
                 bytes.extend([line, b"\n"].concat());
-                chosen.push((line, event, stream));
+                chosen.push((event, stream));
             }
         }
         let traces =
             runs.iter_mut().map(|run| run.component.handle_traced(&bytes)).collect::<Result<Vec<_>>>()?;
-        for (at, (line, event, stream)) in chosen.iter().enumerate() {
-            let Some(stream) = *stream else { continue };
-            let fields = fields(line);
+        for (at, (event, stream)) in chosen.iter().enumerate() {
+            let Some((stream, ref compared)) = *stream else { continue };
+            let fields = fields(compared.as_bytes());
             for (run, trace) in runs.iter_mut().zip(&traces) {
                 let verdict = &trace.verdicts[at];
                 if verdict.count_id != 0 {
-                    run.tallies.stream_of_count.insert(verdict.count_id, stream);
+                    run.tallies.stream_of_mark.insert(streams[stream].mark(&verdict.rule), stream);
                 }
                 if let Some((_, detector)) =
                     run.detectors[stream].as_mut().filter(|(rule, _)| *rule == verdict.rule)
@@ -65,7 +65,7 @@ pub fn trial(
                 }
             }
         }
-        let streams: Vec<Option<usize>> = chosen.iter().map(|(_, _, stream)| *stream).collect();
+        let streams: Vec<Option<usize>> = chosen.iter().map(|(_, stream)| Some(stream.as_ref()?.0)).collect();
         runs.iter_mut().zip(&traces).for_each(|(run, trace)| run.tallies.add(trace, &streams));
         Ok(())
     })?;
@@ -82,7 +82,8 @@ struct Run {
 /// What has come out of each stream.
 struct Tallies {
     outputs: Vec<Amount>,
-    stream_of_count: HashMap<u64, usize>,
+    /// Not by the counts' ids, because one that is merged into another never comes out.
+    stream_of_mark: HashMap<u64, usize>,
 }
 
 impl Run {
@@ -96,7 +97,7 @@ impl Run {
             component: Component::new(&base.for_replay(&rules))?,
             tallies: Tallies {
                 outputs: vec![Amount::default(); set.len()],
-                stream_of_count: HashMap::default(),
+                stream_of_mark: HashMap::default(),
             },
             detectors: set.iter().map(|draft| draft.as_ref().map(detector)).collect(),
         })
@@ -127,7 +128,10 @@ impl Tallies {
         for (record, count) in trace.records.split(|&byte| byte == b'\n').zip(&trace.count_ids) {
             let stream = match count {
                 0 => uncounted.next().and_then(|(_, stream)| *stream),
-                _ => self.stream_of_count.remove(count),
+                _ => Event::parse(record).and_then(|record| {
+                    let mark = Stream::of(&record)?.mark(&record.folded.as_ref()?.rule);
+                    self.stream_of_mark.get(&mark).copied()
+                }),
             };
             if let Some(stream) = stream {
                 self.outputs[stream].add(Amount::of_line(record));

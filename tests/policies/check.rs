@@ -11,6 +11,8 @@ fn check(policy: impl AsRef<[u8]>, flags: &[&str]) -> (i32, String) {
     let policy = file(policy);
     let output = auditfold().arg("check").args(flags).arg(policy.path()).output().unwrap();
     let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    // The digest changes with every built-in rule.
+    let said: String = said.split_inclusive('\n').filter(|line| !line.contains("\"policy\":")).collect();
     (output.status.code().unwrap(), said.replace(policy.path().to_str().unwrap(), "POLICY"))
 }
 
@@ -71,5 +73,28 @@ fn the_effective_policy_has_every_rule_and_works_as_a_policy() {
     let effective = stdout(auditfold().args(["check", "--effective"]).arg(file(policy).path()));
     assert_says(&effective, &["full_body_every", "name = \"secret-polling\"", "name = \"lease-renewal\""]);
     let flood = Flood::of(&[], |_| request(OPERATOR, "get", "/secrets", "one"));
-    assert_eq!(filtered(&effective, flood.log.clone()), filtered(policy, flood.log));
+    let [written_out, original] = [&*effective, policy].map(|policy| {
+        let record = |line: &str| {
+            let mut record: serde_json::Value = serde_json::from_str(line).unwrap();
+            record["folded"]["policy"].take();
+            record
+        };
+        filtered(policy, flood.log.clone()).lines().map(record).collect::<Vec<_>>()
+    });
+    assert_eq!(written_out, original);
+}
+
+#[test]
+fn it_prints_the_digest_that_the_policy_s_records_have() {
+    let flood = Flood::of(&[], |_| request(OPERATOR, "get", "/pods", "one"));
+    let digests = ["", "window = \"2m\"\n"].map(|policy| {
+        let said = stdout(auditfold().arg("check").arg(file(policy).path()));
+        let member = said.split(' ').next_back().unwrap().trim_end_matches(".\n").to_owned();
+        assert!(
+            member.starts_with("\"policy\":") && filtered(policy, flood.log.clone()).contains(&member),
+            "{said}"
+        );
+        member
+    });
+    assert_ne!(digests[0], digests[1]);
 }

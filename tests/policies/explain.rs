@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use super::floods::{Flood, OPERATOR, request, time, with_body};
 use super::{assert_says, file, filtered, stdout};
 use crate::support::auditfold;
+use crate::support::events::{Event, log};
 use crate::support::recordings::Recording;
 
 const POLICY: &str = "window = \"1m\"\n[[rule]]\nname = \"beats\"\nverbs = [\"patch\"]\naction = \"fold\"\n\
@@ -65,7 +66,7 @@ fn the_way_back_from_a_change_names_the_write_between() {
 
 #[test]
 fn a_write_that_no_rule_folds_shows_what_a_rule_would_have_to_ignore() {
-    assert_snapshot!(explained("event-5", ""));
+    assert_snapshot!(explained("event-5", "strict = true"));
 }
 
 #[test]
@@ -95,4 +96,68 @@ fn an_id_that_is_not_in_the_log_is_an_error() {
     let failed =
         auditfold().args(["explain", "-", "event-999"]).write_stdin(flood().log).assert().code(2).stdout("");
     assert_says(&String::from_utf8_lossy(&failed.get_output().stderr), &["280 events", "event-999"]);
+}
+
+/// What is said of the event at `place`, when the events are a second apart.
+fn said_of(events: impl IntoIterator<Item = Event>, place: usize) -> String {
+    let id = format!("{place:08x}-0000-4000-8000-000000000000");
+    stdout(auditfold().args(["explain", "-", &id]).write_stdin(log(events, 1.0).join("\n")))
+}
+
+#[test]
+fn what_is_new_about_the_first_event_of_a_key_is_named() {
+    let write =
+        |size: u64, versions| Event::write("update", "example.com/widgets", json!({"spec": size}), versions);
+    let renewal = Event::lease_renewal;
+    let binding = "RBAC: allowed by RoleBinding \"other\" of Role \"other\"";
+    for (earlier, event, phrase) in [
+        (write(1, [5, 5]), write(2, [5, 6]), "passed whole: a change\n"),
+        (Event::read(), write(2, [5, 6]), "passed whole: a change\n"),
+        (Event::read(), renewal(2), "passed whole: a write that may be a change\n"),
+        (renewal(1), renewal(2).by("system:node:b"), "passed whole: a new writer\n"),
+        (renewal(1), renewal(2).set("/user/extra", json!({"id": ["2"]})), "passed whole: a new credential\n"),
+        (
+            write(1, [5, 5]),
+            write(1, [5, 5]).set("/sourceIPs/0", "10.9.9.9"),
+            "passed whole: a new source address\n",
+        ),
+        (Event::read(), Event::read().set("/userAgent", "other"), "passed whole: a new user agent\n"),
+        (Event::read(), Event::read().code(404), "passed whole: a new answer\n"),
+        (
+            Event::read().query("timeout=5s"),
+            Event::read().query("timeout=data"),
+            "parameters.timeout: (absent) -> \"data\"",
+        ),
+        (
+            Event::read(),
+            Event::read().set("/annotations/authorization.k8s.io~1reason", binding),
+            "a new role binding\n",
+        ),
+        (renewal(1), Event::read(), "passed whole (first): it is the first of its key\n"),
+    ] {
+        assert_says(&said_of([earlier, event], 1), &[phrase]);
+    }
+}
+
+#[test]
+fn a_write_that_was_answered_5xx_is_named_as_the_interruption() {
+    let failed = Event::lease_renewal(3).by("eve").code(504);
+    let said =
+        said_of([Event::lease_renewal(1), Event::lease_renewal(2), failed, Event::lease_renewal(4)], 3);
+    assert_says(&said, &["(interrupted)", "between    00000002-", "by eve, answered 504"]);
+}
+
+#[test]
+fn a_broken_chain_of_versions_is_named_as_the_interruption() {
+    let renewal =
+        |versions| Event::write("update", "coordination.k8s.io/leases", json!({"spec": {}}), versions);
+    assert_snapshot!(said_of([[1, 2], [2, 3], [7, 8]].map(renewal), 2));
+}
+
+#[test]
+fn each_update_against_one_version_is_traced_to_its_record() {
+    let updates =
+        || vec![Event::new("update", "/configmaps", "one").set("/objectRef/resourceVersion", "7"); 6];
+    assert_says(&said_of(updates(), 3), &["dropped, and counted", "same-version-update", ": count 4,"]);
+    assert_says(&said_of(updates(), 5), &["held back, then passed whole"]);
 }

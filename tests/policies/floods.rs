@@ -90,7 +90,8 @@ impl Flood {
         assert!(filtered(policy, self.log.clone()) == self.log, "something folded under\n{policy}");
     }
 
+    /// From `strict`, since the default folds a flood of status stamps by itself.
     pub fn suggestion(&self) -> String {
-        suggested("", file(&self.log).path())
+        suggested("strict = true\n", file(&self.log).path())
     }
 }

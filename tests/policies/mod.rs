@@ -33,7 +33,11 @@ fn filtered(policy: &str, log: impl Into<Vec<u8>>) -> String {
 }
 
 fn suggested(base: &str, log: &Path) -> String {
-    stdout(auditfold().arg("suggest").arg(log).arg("--policy").arg(file(base).path()))
+    let policy = stdout(auditfold().arg("suggest").arg(log).arg("--policy").arg(file(base).path()));
+    let warns =
+        |policy: &str| auditfold().args(["check", "--deny-warnings"]).arg(file(policy).path()).ok().is_err();
+    assert!(!warns(&policy) || warns(base), "`check` warns of\n{policy}");
+    policy
 }
 
 /// The policy with its commented-out rules switched on.

@@ -1,10 +1,12 @@
 //! What `auditfold suggest` must not fold, or may only offer commented out.
 
-use serde_json::json;
+use proptest::collection::vec;
+use serde_json::{Value, json};
 
 use super::floods::{Flood, OPERATOR, answered, request, time, with_body};
-use super::suggest_learning::status_patch;
+use super::suggest_learning::{noisy, status_patch};
 use super::{assert_says, uncommented};
+use crate::support::property::drawn;
 
 /// The suggestion folds nothing, but has a rule that would, and says why it is commented out.
 #[track_caller]
@@ -58,12 +60,84 @@ fn a_spec_or_a_document_that_always_changes_is_not_noise() {
 }
 
 #[test]
+fn noise_of_no_known_form_is_only_offered() {
+    let [names, ids, durations, tokens] =
+        ["job-[a-z]{5}", "[a-zA-Z0-9]{7}", "[0-9]{2}ms", "[A-Fa-j0-3+/]{16}"]
+            .map(|pattern| drawn(vec(pattern, 300)));
+    for sort in 0..7 {
+        let noise = |turn: i64| -> Value {
+            match sort {
+                0 => format!("Sun, 01 Mar 2026 10:{:02}:{:02} GMT", turn / 60, turn % 60).into(),
+                1 => (turn as f64).sin().into(),
+                2 => names[turn as usize].clone().into(),
+                3 => ids[turn as usize].clone().into(),
+                4 => format!("3/3 ready at {} after {}", time(turn), durations[turn as usize]).into(),
+                5 => tokens[turn as usize].clone().into(),
+                _ => format!("https://artifacts.example.com/web/{turn}.tar.gz").into(),
+            }
+        };
+        assert_only_offered(&noisy(noise), "it ignores requestObject.status.noise, which has no form");
+    }
+}
+
+#[test]
+fn a_value_of_a_known_form_is_a_change_where_it_means_something() {
+    let update = |body| with_body(request(OPERATOR, "update", "example.com/widgets", "one"), body);
+    let bodies: [(&str, fn(i64) -> Value); 7] = [
+        ("metadata that selects", |turn| json!({"metadata": {"labels": {"epoch": (turn + 1).to_string()}}})),
+        ("metadata that selects", |turn| json!({"metadata": {"labels": {"build": format!("b-{turn}")}}})),
+        ("ask a controller", |turn| json!({"metadata": {"annotations": {"a.io/requestedAt": time(turn)}}})),
+        ("part of a spec", |turn| json!({"spec": {"notBefore": time(turn)}})),
+        ("object's data", |turn| json!({"data": {"at": time(turn)}})),
+        ("a measurement", |turn| json!({"status": {"port": 1 + turn * 7919 % 1000}})),
+        ("counts something", |turn| json!({"status": {"readyReplicas": turn + 1}})),
+    ];
+    for (reason, body) in bodies {
+        assert_only_offered(&Flood::of(&[], |turn| update(body(turn))), reason);
+    }
+    let flips = |turn: i64| {
+        update(json!({"metadata": {"labels": {"role": (["primary", "replica"][turn as usize % 2])}}}))
+    };
+    assert_only_offered(&Flood::of(&[], flips), "labels.role goes back and forth");
+}
+
+#[test]
+fn a_patch_that_could_undo_a_change_unseen_is_only_offered() {
+    let patch = |turn| json!({"metadata": {"annotations": {"seen": time(turn), "url": "https://db"}}});
+    let flood = Flood::of(&[], |turn| with_body(request(OPERATOR, "patch", "/endpoints", "db"), patch(turn)));
+    assert_only_offered(&flood, "also sets requestObject.metadata.annotations.url");
+}
+
+#[test]
+fn a_list_whose_selector_varies_is_only_offered() {
+    let flood = Flood::of(&[], |turn| {
+        let mut list = request(OPERATOR, "list", "/pods", "");
+        list["requestURI"] = format!("/api/v1/namespaces/shop/pods?labelSelector=run%3Djob-{turn}").into();
+        list
+    });
+    assert_only_offered(&flood, "says what was read");
+}
+
+#[test]
+fn a_request_whose_effect_the_log_cannot_show_gets_no_active_rule() {
+    let mut aggregated = request(OPERATOR, "patch", "example.com/widgets", "one");
+    aggregated["level"] = "RequestResponse".into();
+    let mut dry_run = aggregated.clone();
+    dry_run["requestURI"] = format!("{}?dryRun=All", dry_run["requestURI"].as_str().unwrap()).into();
+    let mut post = request(OPERATOR, "post", "/pods", "");
+    (post["requestURI"], post["objectRef"]) = ("/admin/rotate".into(), Value::Null);
+    for event in [aggregated, dry_run, post] {
+        let flood = Flood::of(&[], |_| event.clone());
+        flood.assert_passes(&flood.suggestion());
+    }
+}
+
+#[test]
 fn a_field_in_which_a_rare_change_hides_is_not_ignored() {
     for (usual, odd) in [
         ("ok after Nms", "failed after Nms"),
         ("3/3 ready after Nms", "2/3 ready after Nms"),
         ("run-N", "aborted"),
-        ("2026-03-01T10:00:00.NZ", "2099-03-01T10:00:00.NZ"),
     ] {
         let flood = Flood::of(&[100], |turn| {
             status_patch(
@@ -84,7 +158,7 @@ fn an_index_into_a_json_patch_does_not_hide_another_operation() {
         let operations = json!([{"op": "replace", "path": path, "value": value}]);
         with_body(request(OPERATOR, "patch", "example.com/widgets", "one"), operations)
     });
-    flood.assert_passes(&flood.suggestion());
+    flood.assert_folds(&flood.suggestion());
 }
 
 #[test]
@@ -108,20 +182,19 @@ fn a_flip_that_comes_twice_inside_a_cycle_passes_twice() {
 }
 
 #[test]
-fn without_content_only_a_heartbeat_of_a_named_object_folds() {
-    let update = |resource, name, turn: i64| {
-        let mut update = request(OPERATOR, "update", resource, name);
-        update["objectRef"]["resourceVersion"] = turn.to_string().into();
-        update
-    };
-    let beat = Flood::of(&[100, 101, 102, 103, 104], |turn| {
-        update("/configmaps", if (100..105).contains(&turn) { "settings" } else { "lock" }, turn)
-    });
-    beat.assert_folds(&beat.suggestion());
-    assert_only_offered(
-        &Flood::of(&[], |turn| update("apps/deployments", "web", turn)),
-        "does not show what",
-    );
+fn without_content_even_a_steady_heartbeat_is_only_offered() {
+    for (verb, resource) in
+        [("patch", "/endpoints"), ("update", "/configmaps"), ("update", "apps/deployments/status")]
+    {
+        let flood = Flood::of(&[], |turn| {
+            let mut write = request(OPERATOR, verb, resource, "lock");
+            if verb == "update" {
+                write["objectRef"]["resourceVersion"] = (turn + 1).to_string().into();
+            }
+            write
+        });
+        assert_only_offered(&flood, "does not show what");
+    }
 }
 
 #[test]

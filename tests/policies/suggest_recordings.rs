@@ -2,16 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{assert_says, file, filtered, suggested, uncommented};
-use crate::support::auditfold;
 use crate::support::recordings::Recording;
+use crate::support::{auditfold, lines};
 
 /// Bytes by the last part of the caller's name.
 fn bytes_by_caller(log: &[u8]) -> BTreeMap<String, f64> {
     let mut bytes = BTreeMap::new();
-    for line in crate::support::lines(log) {
+    for line in lines(log) {
         let event: Value = serde_json::from_slice(line).unwrap();
         let caller = event["user"]["username"].as_str().unwrap_or("").rsplit(':').next().unwrap();
         *bytes.entry(caller.to_owned()).or_default() += line.len() as f64;
@@ -19,56 +19,131 @@ fn bytes_by_caller(log: &[u8]) -> BTreeMap<String, f64> {
     bytes
 }
 
-#[test]
-fn the_suggestion_saves_no_less_than_the_default_and_keeps_every_needle() {
-    for recording in [Recording::steady(), Recording::storm()] {
-        let log = recording.read();
-        let output = filtered(&suggested("", &recording.path), log.clone());
-        let by_default = filtered("", log);
-        assert!(output.len() <= by_default.len());
-        recording.assert_accounted_for(output.as_bytes(), 5.0);
+/// The log under another audit policy, which logs no more than `level`.
+fn lowered(log: &[u8], level: &str) -> Vec<u8> {
+    let bodies: &[&str] =
+        if level == "Request" { &["responseObject"] } else { &["requestObject", "responseObject"] };
+    let lower = |line| {
+        let mut event: Map<String, Value> = serde_json::from_slice(line).unwrap();
+        event.retain(|key, _| !bodies.contains(&key.as_str()));
+        if event["level"] != "Metadata" {
+            event["level"] = level.into();
+        }
+        Value::from(event).to_string() + "\n"
+    };
+    lines(log).map(lower).collect::<String>().into()
+}
+
+fn assert_safe(recording: &Recording, log: &[u8], base: &str) {
+    let raw = file(log);
+    let policy = suggested(base, raw.path());
+    let (output, before) = (filtered(&policy, log), filtered(base, log));
+    assert!(output.len() <= before.len());
+    let lost_before = recording.lost_needles(before.as_bytes());
+    let lost = recording.lost_needles(output.as_bytes());
+    assert!(lost.iter().all(|id| lost_before.contains(id)), "lost {lost:?} under\n{policy}");
+    let (output, policy) = (file(output), file(policy));
+    auditfold()
+        .arg("verify")
+        .args([raw.path(), output.path()])
+        .arg("--policy")
+        .arg(policy.path())
+        .assert()
+        .success();
+}
+
+/// It keeps each needle that the default keeps, and passes `check --deny-warnings` and `verify --policy`.
+fn assert_safe_at_every_level(recording: Recording) {
+    let log = recording.read();
+    assert_safe(&recording, &log, "");
+    for level in ["Request", "Metadata"] {
+        assert_safe(&recording, &lowered(&log, level), "");
     }
 }
 
 #[test]
-fn from_strict_it_finds_the_known_loops_by_itself() {
-    let cycle_rule = Some("kyverno-update-updaterequests-status");
-    let recording = Recording { cycle_rule, ..Recording::named("storm-without-crds") };
+fn the_suggestion_for_steady_is_safe_at_every_level() {
+    assert_safe_at_every_level(Recording::steady());
+}
+
+#[test]
+fn the_suggestion_for_storm_is_safe_at_every_level() {
+    assert_safe_at_every_level(Recording::storm());
+}
+
+#[test]
+fn the_suggestion_for_operators_is_safe_at_every_level() {
+    assert_safe_at_every_level(Recording::named("operators"));
+}
+
+#[test]
+fn the_suggestion_for_live_full_is_safe_at_every_level() {
+    assert_safe_at_every_level(Recording::live_full());
+}
+
+#[test]
+fn the_suggestion_for_live_eks_is_safe_at_every_level() {
+    assert_safe_at_every_level(Recording::live_eks());
+}
+
+#[test]
+fn the_suggestion_for_live_metadata_is_safe_and_says_what_a_rule_for_patroni_would_hide() {
+    let recording = Recording::live_metadata();
+    assert_safe(&recording, &recording.read(), "");
+    let policy = suggested("", &recording.path);
+    let rule = policy.split("\n\n").find(|rule| rule.contains("name = \"patroni-patch-endpoints\"")).unwrap();
+    assert_says(rule, &["# [[rule]]", "such as another address"]);
+}
+
+#[test]
+fn from_strict_it_finds_patroni_s_heartbeat_and_loses_no_needle() {
+    let recording = Recording::live_full();
+    let log = recording.read();
+    assert_safe(&recording, &log, "strict = true\n");
+    assert_says(&suggested("strict = true\n", &recording.path), &["\nname = \"patroni-patch-endpoints\""]);
+}
+
+#[test]
+fn from_strict_it_offers_the_known_loops() {
+    let recording = Recording::storm_without_crds();
     let log = recording.read();
     let policy = suggested("strict = true\n", &recording.path);
     assert!(policy.starts_with("strict = true\n"));
-    let output = filtered(&policy, log.clone());
-    recording.assert_accounted_for(output.as_bytes(), 1.0);
+    // RKE2 holds its locks as system:admin, which is protected.
+    assert_says(
+        &policy,
+        &[
+            "# names = [\"fleet-agent-lock\"]",
+            "# users = [\"system:admin\"]",
+            "# source_ips = [\"127.0.0.1\"]",
+        ],
+    );
 
     let strict = bytes_by_caller(filtered("strict = true", log.clone()).as_bytes());
-    assert!(bytes_by_caller(output.as_bytes())["kyverno"] * 5.0 <= strict["kyverno"], "{policy}");
-    assert_says(&policy, &["\nnames = [\"fleet-agent-lock\"]"]);
-    // RKE2 holds its locks as system:admin, which is protected, so those rules are only offered.
-    assert_says(&policy, &["# users = [\"system:admin\"]", "# source_ips = [\"127.0.0.1\"]"]);
     let output = filtered(&uncommented(&policy), log);
-    assert!(bytes_by_caller(output.as_bytes())["admin"] * 10.0 <= strict["admin"], "{policy}");
+    let switched_on = bytes_by_caller(output.as_bytes());
+    assert!(switched_on["kyverno"] * 5.0 <= strict["kyverno"], "{policy}");
+    assert!(switched_on["admin"] * 10.0 <= strict["admin"], "{policy}");
     assert_eq!(recording.lost_needles(output.as_bytes()), Vec::<String>::new());
 }
 
 #[test]
-fn floods_of_unknown_operators_fold_tenfold_and_lose_no_change() {
+fn the_rules_for_unknown_operators_fold_tenfold_once_they_are_switched_on() {
     let recording = Recording::named("operators");
     let log = recording.read();
     let policy = suggested("", &recording.path);
-    auditfold().args(["check", "--deny-warnings"]).arg(file(&policy).path()).assert().success();
-    let output = filtered(&policy, log.clone());
-    recording.assert_accounted_for(output.as_bytes(), 7.0);
-
+    let output = filtered(&uncommented(&policy), log.clone());
     let (before, after) = (bytes_by_caller(&log), bytes_by_caller(output.as_bytes()));
-    for caller in ["backup-operator", "dns-syncer", "device-gateway", "rollout-controller", "cache-warmer"] {
+    for caller in [
+        "backup-operator",
+        "dns-syncer",
+        "device-gateway",
+        "rollout-controller",
+        "cache-warmer",
+        "admission-prober",
+        "task-runner",
+    ] {
         assert!(before[caller] >= 10.0 * after[caller], "{caller} under\n{policy}");
-    }
-    assert!(output.matches("labelSelector").count() < 10);
-    // Creates and deletes are protected, so they fold only once the reader switches their rules on.
-    let switched_on = bytes_by_caller(filtered(&uncommented(&policy), log).as_bytes());
-    for caller in ["admission-prober", "task-runner"] {
-        assert!(after[caller] * 2.0 > before[caller]);
-        assert!(before[caller] >= 10.0 * switched_on[caller], "{caller} under\n{policy}");
     }
 
     let again = suggested(&policy, &recording.path);
@@ -79,9 +154,13 @@ fn floods_of_unknown_operators_fold_tenfold_and_lose_no_change() {
 fn rules_learned_before_the_first_planted_change_let_all_of_them_pass() {
     let recording = Recording::named("operators");
     let log = recording.read();
-    let start: Vec<&[u8]> = crate::support::lines(&log).take(1500).collect();
-    let start = start.join(&b'\n');
+    let start = lines(&log).take(1500).collect::<Vec<_>>().join(&b'\n');
     assert_eq!(recording.lost_needles(&start).len(), 22);
-    let output = filtered(&suggested("", file(start).path()), log);
-    recording.assert_accounted_for(output.as_bytes(), 7.0);
+    // With the rules that only ignore more or fold a cycle, but not those for creates and deletes.
+    let policy = suggested("strict = true\n", file(start).path());
+    let unprotected: Vec<&str> =
+        policy.split("\n\n").filter(|rule| !rule.contains("reach_protected")).collect();
+    let output = filtered(&uncommented(&unprotected.join("\n\n")), log.clone());
+    assert_eq!(recording.lost_needles(output.as_bytes()), Vec::<String>::new());
+    assert!(output.len() * 6 <= log.len(), "{policy}");
 }

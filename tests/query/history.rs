@@ -101,7 +101,7 @@ fn a_folded_log_shows_a_planted_change_as_the_raw_log_does() {
         rows.as_array().unwrap().iter().filter_map(found).collect::<Vec<_>>()
     };
     let expected = changes_of_address(&raw);
-    assert!(expected.len() >= 2, "{expected:?}");
+    assert_eq!(expected.len(), 2, "the hijack and the repair: {expected:?}");
     assert_eq!(changes_of_address(&folded(&raw)), expected);
 }
 

@@ -59,6 +59,24 @@ fn totals_by_caller_are_those_of_the_raw_log_to_the_byte() {
 }
 
 #[test]
+fn on_whole_minutes_a_folded_log_gives_the_raw_log_s_numbers_of_events() {
+    let raw = Recording::live_eks().read();
+    let folded = folded(&raw);
+    for flags in [
+        &["--by", "minute,user,verb,resource,name,code"][..],
+        &["--by", "user", "--since", "2026-12-25 20:53", "--until", "2026-12-25 21:31"],
+    ] {
+        let [from_raw, from_folded] = [&raw, &folded].map(|log| {
+            let mut answer = answer(log, flags);
+            answer["rows"].as_array_mut().unwrap().iter_mut().for_each(|row| row["bytes"] = Value::Null);
+            answer
+        });
+        assert!(from_raw["rows"].as_array().unwrap().len() > 10);
+        assert!(from_raw == from_folded, "{flags:?}: {}", from_folded["notes"]);
+    }
+}
+
+#[test]
 fn each_filter_takes_the_spellings_that_people_use() {
     let log = file(&mix());
     for (flags, expected) in [

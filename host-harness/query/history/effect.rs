@@ -45,18 +45,21 @@ pub struct Known {
 struct Seen {
     json: String,
     time: String,
+    version: Option<u64>,
+    /// Whether a later write is known that does not show the object.
     is_stale: bool,
 }
 
 impl Seen {
-    fn new(body: &RawValue, event: &Event) -> Self {
-        Self { json: body.get().into(), time: event.stage_timestamp.to_string(), is_stale: false }
+    fn new(body: &RawValue, event: &Event, version: Option<u64>) -> Self {
+        Self { json: body.get().into(), time: event.stage_timestamp.to_string(), version, is_stale: false }
     }
 
-    fn changes_to(&self, after: &Value, follows: bool) -> Effect {
+    fn changes_to(&self, after: Value, sent_against: Option<u64>) -> Effect {
         let before = serde_json::from_str(&self.json).ok().map(content);
-        let fields = between(before.as_ref(), Some(&content(after.clone())));
-        Effect::Changed { fields, since: (self.is_stale || !follows).then(|| self.time.clone()) }
+        let has_gap = sent_against.zip(self.version).map_or(self.is_stale, |(sent, seen)| sent != seen);
+        let fields = between(before.as_ref(), Some(&content(after)));
+        Effect::Changed { fields, since: has_gap.then(|| self.time.clone()) }
     }
 }
 
@@ -67,86 +70,92 @@ impl Known {
 
     /// Nothing for a read.
     pub fn follow(&mut self, event: &Event) -> Option<Effect> {
-        // Other subresources, such as `scale`, send and answer an object of another kind.
-        let is_itself = matches!(&*event.object_ref.subresource, "" | "status");
-        let parsed = |body: Option<&RawValue>| serde_json::from_str::<Value>(body?.get()).ok();
-        let answer = parsed(event.response_object).filter(|answer| answer["metadata"]["name"].is_string());
+        // A count stands at its start, so its bodies would come too early.
+        if event.folded.as_ref().is_some_and(|folded| folded.count > 1 || folded.bodies.is_some()) {
+            return event.is_write().then(|| {
+                self.go_stale();
+                Effect::Repeated
+            });
+        }
+        let answer = parsed(event.response_object);
         let version = answer.as_ref().and_then(version_of);
         // Events are logged when they end, so a later one can show an older object.
         let is_overtaken = version.is_some() && version < self.version;
-        let answer = answer.filter(|_| is_itself && !is_overtaken);
+        let is_whole = |answer: &Value| {
+            answer["metadata"]["name"].is_string() && answer["kind"] != "PartialObjectMetadata"
+        };
+        let answer = answer.filter(|answer| is_whole(answer) && is_about_itself(event) && !is_overtaken);
+        let shows_object = answer.is_some();
 
-        let effect = event
-            .is_write()
-            .then(|| self.effect(event, parsed(event.request_object), answer.as_ref(), version));
+        let effect = event.is_write().then(|| self.effect(event, answer, version));
         match effect {
             Some(Effect::Deleted) => {
-                *self = Self { is_deleted: true, version: self.version, ..Self::default() }
+                *self = Self { is_deleted: true, version: self.version, ..Self::default() };
+                return effect;
             }
             Some(Effect::Unchanged) | None => {}
-            Some(_) => {
-                self.is_deleted = false;
-                [&mut self.returned, &mut self.sent]
-                    .into_iter()
-                    .flatten()
-                    .for_each(|seen| seen.is_stale = true);
-            }
+            Some(_) => self.go_stale(),
         }
         self.version = self.version.max(version);
         self.written = self.written.max(version.filter(|_| event.is_write()));
-        if answer.is_some() {
-            self.returned = event.response_object.map(|body| Seen::new(body, event));
+        if shows_object {
+            self.returned = event.response_object.map(|body| Seen::new(body, event, version));
         }
         let sends_all =
-            is_itself && !is_overtaken && event.succeeded() && matches!(&*event.verb, "create" | "update");
-        if let Some(body) = event.request_object.filter(|_| sends_all) {
-            self.sent = Some(Seen::new(body, event));
+            is_about_itself(event) && event.succeeded() && matches!(&*event.verb, "create" | "update");
+        if let Some(body) = event.request_object.filter(|_| sends_all && !is_overtaken) {
+            self.sent = Some(Seen::new(body, event, version));
         }
         effect
     }
 
-    fn effect(
-        &self,
-        event: &Event,
-        request: Option<Value>,
-        answer: Option<&Value>,
-        version: Option<u64>,
-    ) -> Effect {
+    fn go_stale(&mut self) {
+        self.is_deleted = false;
+        [&mut self.returned, &mut self.sent].into_iter().flatten().for_each(|seen| seen.is_stale = true);
+    }
+
+    /// `version` is the one that the write returned.
+    fn effect(&self, event: &Event, answer: Option<Value>, version: Option<u64>) -> Effect {
+        let request = parsed(event.request_object);
         let sent_against =
-            event.object_ref.resource_version.parse::<u64>().ok().filter(|&version| version != 0);
-        let is_main = event.object_ref.subresource.is_empty();
-        let stayed = version.is_some() && (version == sent_against || version == self.written);
+            event.object_ref.resource_version.parse().ok().or(request.as_ref().and_then(version_of));
+        let sent_against = sent_against.filter(|&version| version != 0);
+        let is_new = event.verb == "create" || event.code() == Some(201);
         match &*event.verb {
-            _ if event.folded.as_ref().is_some_and(|it| it.count > 1 || it.bodies.is_some()) => {
-                return Effect::Repeated;
-            }
             _ if !event.succeeded() => return Effect::MaybeWritten,
             "delete" => return Effect::Deleted,
-            "create" if is_main => return Effect::Created,
-            _ if event.code() == Some(201) && is_main => return Effect::Created,
-            _ if stayed => return Effect::Unchanged,
+            _ if is_new && event.object_ref.subresource.is_empty() => return Effect::Created,
+            _ if version.is_some() && (version == sent_against || version == self.written) => {
+                return Effect::Unchanged;
+            }
             _ => {}
         }
-        let is_update = event.verb == "update" && (is_main || event.object_ref.subresource == "status");
+        // A read of this very version may have been logged first, and says nothing of what came before.
+        let earlier = self.returned.as_ref().filter(|seen| version.is_none() || seen.version != version);
         let is_overtaken = version.is_some() && version < self.written;
-        let follows = sent_against.is_none() || self.version.is_none() || sent_against == self.version;
-        match (answer.zip(self.returned.as_ref()), request) {
-            // A read of this very version may have been logged first, and says nothing of what came before.
-            (Some((answer, before)), _) if version.is_none() || version != self.version => {
-                before.changes_to(answer, follows)
+        match (answer.zip(earlier), request) {
+            (Some((answer, earlier)), _) => earlier.changes_to(answer, sent_against),
+            (None, Some(request)) if event.verb == "update" && is_about_itself(event) && !is_overtaken => {
+                self.sent
+                    .as_ref()
+                    .map_or(Effect::FirstSeen, |earlier| earlier.changes_to(request, sent_against))
             }
-            (_, Some(request)) if is_update && !is_overtaken => match &self.sent {
-                // With an answer whose version moved, an equal request proves nothing.
-                Some(before) => before.changes_to(&request, version.is_none()),
-                None => Effect::FirstSeen,
-            },
-            (_, Some(Value::Array(operations))) => {
+            (None, Some(Value::Array(operations))) => {
                 Effect::Set(operations.iter().filter_map(operation).collect())
             }
-            (_, Some(request)) => Effect::Set(between(None, Some(&content(request)))),
-            (_, None) => Effect::NotLogged,
+            (None, Some(request)) => Effect::Set(between(None, Some(&content(request)))),
+            (None, None) => Effect::NotLogged,
         }
     }
+}
+
+/// Other subresources, such as `scale`, send and answer an object of another kind.
+fn is_about_itself(event: &Event) -> bool {
+    matches!(&*event.object_ref.subresource, "" | "status")
+}
+
+fn parsed(body: Option<&RawValue>) -> Option<Value> {
+    serde_json::from_str(body?.get()).ok()
 }
 
 fn version_of(object: &Value) -> Option<u64> {
