@@ -17,6 +17,7 @@ mod event;
 mod explain;
 mod input;
 mod ladder;
+mod lambda;
 mod query;
 mod relay;
 mod replay;

@@ -4,6 +4,8 @@ mod support;
 
 mod engine;
 mod fluent_bit;
+mod lambda;
+mod otlp;
 mod policies;
 mod query;
 mod replay;

@@ -9,6 +9,7 @@ mod check;
 mod completions;
 mod explain;
 mod init;
+mod lambda;
 mod query;
 mod replay;
 mod run;
@@ -35,6 +36,8 @@ enum Command {
     Init(init::Args),
     /// Filter over HTTP, beside Vector or behind the API server's audit webhook
     Serve(serve::Args),
+    /// Filter inside AWS Lambda, for a Firehose stream from CloudWatch Logs
+    Lambda(lambda::Args),
     /// Print a policy for the floods in a log
     Suggest(suggest::Args),
     /// Validate a policy, and warn of its risks
@@ -51,11 +54,12 @@ enum Command {
 
 /// Runs the subcommand that the process's arguments name.
 pub fn run() -> Result<ExitCode> {
-    match Cli::parse().command {
+    match Cli::parse_from(lambda::arguments()).command {
         Command::Replay(args) => replay::run(args),
         Command::Run(args) => run::run(args),
         Command::Init(args) => init::run(args),
         Command::Serve(args) => serve::run(args),
+        Command::Lambda(args) => lambda::run(args),
         Command::Suggest(args) => suggest::run(args),
         Command::Check(args) => check::run(args),
         Command::Explain(args) => explain::run(args),

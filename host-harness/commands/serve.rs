@@ -8,11 +8,13 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::value_parser;
 
-use crate::sidecar::{self, DestinationUrl, Settings};
+use crate::sidecar::{self, DestinationUrl, Format, Settings};
 
 #[derive(clap::Args)]
-#[command(after_help = "POST JSON lines, a JSON array or an EventList, plain or gzip, to any path. \
-    GET /healthz and /metrics.\nSIGHUP reloads the policy. SIGTERM stops after the batch in hand.")]
+#[command(
+    after_help = "POST JSON lines, a JSON array or an EventList, plain or gzip, to any path, or OTLP to /v1/logs. \
+    GET /healthz and /metrics.\nSIGHUP reloads the policy. SIGTERM stops after the batch in hand."
+)]
 pub struct Args {
     /// The policy [default: the built-in one]
     #[arg(long, value_name = "FILE")]
@@ -26,9 +28,13 @@ pub struct Args {
     #[arg(long, value_name = "IP:PORT", default_value = sidecar::DEFAULT_LISTEN)]
     listen: SocketAddr,
 
-    /// Where records go, as lines in a POST
+    /// Where records go, in a POST. For OTLP, a URL without a path gets /v1/logs
     #[arg(long, value_name = "URL", default_value = sidecar::DEFAULT_FORWARD)]
     forward: DestinationUrl,
+
+    /// What the destination takes
+    #[arg(long, value_name = "FORMAT", value_enum, default_value_t)]
+    forward_format: Format,
 
     /// How long the destination may take to answer; one that is given up on may get the records twice
     #[arg(long, value_name = "SECONDS", default_value_t = 900, value_parser = value_parser!(u64).range(1..=86_400))]
@@ -49,6 +55,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         state_dir: args.state_dir,
         listen: args.listen,
         forward: args.forward,
+        forward_format: args.forward_format,
         forward_timeout: Duration::from_secs(args.forward_timeout_secs),
         token_file: args.token_file,
         max_body: usize::from(args.max_body_mib) << 20,

@@ -2,18 +2,23 @@
 //!
 //! `Contents` opens every wrapper of an export, and spells each event as the log file would.
 //! `lines_of_document` is for events on their way to a destination: it splits a list, and respells nothing.
+//! Where a wrapper must be put back afterwards (`otlp`, `firehose`), each line is an `Entry` with a `Note` of it.
 
 pub mod azure;
 mod body;
 mod cloudwatch;
 mod compact;
 mod contents;
+mod entry;
+pub mod firehose;
 pub mod gke;
 mod list;
 mod members;
+pub mod otlp;
 mod platform;
 
 pub use body::lines_of_document;
 pub use contents::{Contents, MESSAGE_KEYS, first_sign_of_event, is_event};
+pub use entry::{Entry, Note};
 pub use members::Members;
 pub use platform::Platform;

@@ -79,6 +79,18 @@ impl Component {
         Ok(self.guest.call_handle_oversized(&mut self.store, head, length)?)
     }
 
+    pub fn handle_entries(&mut self, entries: &[bindings::Entry]) -> Result<Vec<u8>> {
+        Ok(self.guest.call_handle_entries(&mut self.store, entries)?)
+    }
+
+    pub fn handle_oversized_entry(&mut self, tag: &[u8], head: &[u8], length: u64) -> Result<()> {
+        Ok(self.guest.call_handle_oversized_entry(&mut self.store, tag, head, length)?)
+    }
+
+    pub fn take_marks(&mut self) -> Result<Vec<bindings::Mark>> {
+        Ok(self.guest.call_take_marks(&mut self.store)?)
+    }
+
     pub fn advance(&mut self, now_ms: u64) -> Result<Vec<u8>> {
         Ok(self.guest.call_advance(&mut self.store, now_ms)?)
     }

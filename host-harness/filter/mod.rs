@@ -7,8 +7,8 @@ pub mod policy_file;
 mod wasi;
 
 pub use bindings::{
-    Action, Counters, Fault, Inspection, PolicyReport, ReasonTally, Recovery, Remark, RuleTally, Trace,
-    Verdict,
+    Action, Counters, Entry, Fault, Inspection, Mark, Origin, PolicyReport, ReasonTally, Recovery, Remark,
+    RuleTally, Trace, Verdict,
 };
 pub use component::Component;
 pub use fluent_bit::FluentBitModule;

@@ -21,7 +21,7 @@ pub fn review(policy: &PolicyFile) -> Result<()> {
         say(format_args!("warning: {}", policy.locate(warning)));
     }
     if report.dry_run {
-        say("dry run: everything passes, and /metrics says what would be dropped");
+        say("dry run: everything passes, and the metrics say what would be dropped");
     }
     Ok(())
 }

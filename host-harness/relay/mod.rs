@@ -7,8 +7,12 @@ mod durable;
 mod journal;
 pub mod log;
 mod parts;
+mod records;
 mod steps;
 pub mod stream;
 
 pub use durable::{Destination, Outcome, Relay};
 pub use journal::Journal;
+pub use parts::Batch;
+pub use records::Records;
+pub use steps::drain;

@@ -3,7 +3,9 @@
 use anyhow::Result;
 use memchr::memmem;
 
-use super::steps::{PIECE, runs};
+use super::Records;
+use super::steps::{self, PIECE, runs, runs_of_entries};
+use crate::envelope::Entry;
 use crate::filter::Component;
 
 /// A larger batch is taken in parts, because the means to undo one cost several times its size. Each of
@@ -34,21 +36,71 @@ impl From<Digest> for (u64, u64) {
     }
 }
 
-pub fn of(lines: &[u8]) -> impl Iterator<Item = (&[u8], Digest)> {
-    let hash = blake3::hash(lines);
-    let (words, _) = hash.as_bytes().as_chunks();
-    let batch = (u64::from_le_bytes(words[0]), u64::from_le_bytes(words[1]));
-    runs(lines, PART).zip((0..).map(move |part| Digest { batch, part }))
+/// A batch, or a part of one.
+#[derive(Clone, Copy)]
+pub enum Batch<'b> {
+    /// Whole lines.
+    Lines(&'b [u8]),
+    Entries(&'b [Entry]),
 }
 
-/// Whether the same bytes can only come again as a retry. An audit event has its own ID and times, whereas
-/// two equal batches of log lines can both be real.
-pub fn holds_an_audit_event(component: &mut Component, lines: &[u8]) -> Result<bool> {
-    let mut start = 0;
-    let every_line =
-        memchr::memchr_iter(b'\n', lines).map(|end| &lines[std::mem::replace(&mut start, end + 1)..end]);
+impl Batch<'_> {
+    pub(super) fn parts(self) -> impl Iterator<Item = (Self, Digest)> {
+        let mut hasher = blake3::Hasher::new();
+        let parts: Vec<Self> = match self {
+            Self::Lines(lines) => {
+                hasher.update(lines);
+                runs(lines, PART).map(Self::Lines).collect()
+            }
+            Self::Entries(entries) => {
+                for field in entries.iter().flat_map(|entry| [&entry.tag[..], &entry.note.own, &entry.line]) {
+                    hasher.update(&(field.len() as u64).to_le_bytes()).update(field);
+                }
+                runs_of_entries(entries, PART).map(Self::Entries).collect()
+            }
+        };
+        let hash = hasher.finalize();
+        let (words, _) = hash.as_bytes().as_chunks();
+        let batch = (u64::from_le_bytes(words[0]), u64::from_le_bytes(words[1]));
+        parts.into_iter().zip((0..).map(move |part| Digest { batch, part }))
+    }
+
+    pub fn fold(self, component: &mut Component) -> Result<Records> {
+        match self {
+            Self::Lines(lines) => steps::fold(component, lines),
+            Self::Entries(entries) => steps::fold_entries(component, entries),
+        }
+    }
+
+    pub fn unfolded(self) -> Records {
+        let mut records = Records::default();
+        match self {
+            Self::Lines(lines) => records.extend(lines, []),
+            Self::Entries(entries) => entries.iter().for_each(|it| records.push(&it.line, it.note.clone())),
+        }
+        records
+    }
+
+    /// Whether the same bytes can only come again as a retry. An audit event has its own ID and times, whereas
+    /// two equal batches of log lines can both be real.
+    pub(super) fn holds_an_audit_event(self, component: &mut Component) -> Result<bool> {
+        match self {
+            Self::Lines(lines) => {
+                let mut start = 0;
+                let ends = memchr::memchr_iter(b'\n', lines);
+                is_any_an_event(
+                    component,
+                    ends.map(|end| &lines[std::mem::replace(&mut start, end + 1)..end]),
+                )
+            }
+            Self::Entries(entries) => is_any_an_event(component, entries.iter().map(|entry| &entry.line[..])),
+        }
+    }
+}
+
+fn is_any_an_event<'l>(component: &mut Component, lines: impl Iterator<Item = &'l [u8]>) -> Result<bool> {
     let field = memmem::Finder::new("auditID");
-    let likely = every_line.filter(|line| line.len() <= PIECE && field.find(line).is_some());
+    let likely = lines.filter(|line| line.len() <= PIECE && field.find(line).is_some());
     for line in likely.take(LINES_INSPECTED) {
         if component.inspect(line)?.is_some() {
             return Ok(true);

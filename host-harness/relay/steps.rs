@@ -3,7 +3,9 @@
 use anyhow::Result;
 use memchr::{memchr, memrchr};
 
-use crate::filter::Component;
+use super::Records;
+use crate::envelope::{Entry, Note};
+use crate::filter::{self, Component, Mark, Origin};
 
 /// The component gets this much at a time, because its memory grows to fit a call and never shrinks.
 pub const PIECE: usize = 1 << 20;
@@ -11,34 +13,109 @@ pub const PIECE: usize = 1 << 20;
 /// A longer line passes without entering the component, which sees only its head.
 const LONGEST_LINE: usize = 8 << 20;
 
+/// A line with a larger note passes, because every count would keep a copy of it.
+const LARGEST_NOTE: usize = 16 << 10;
+
+/// What the component spends on an entry beside its bytes.
+const ENTRY_OVERHEAD: usize = 128;
+
 /// About how much of released counts goes into one request.
 const RELEASE: usize = 4 << 20;
 
-/// The records for whole lines of any length, each with its line feed.
-pub fn fold(component: &mut Component, lines: &[u8]) -> Result<Vec<u8>> {
-    let mut records = Vec::with_capacity(lines.len() + PIECE);
+/// The records for whole lines of any length.
+pub fn fold(component: &mut Component, lines: &[u8]) -> Result<Records> {
+    let mut records = Records::with_capacity(lines.len() + PIECE);
     for piece in runs(lines, PIECE) {
         if piece.len() > LONGEST_LINE {
             component.handle_oversized(&piece[..Component::HEAD_BYTES], piece.len() as u64 - 1)?;
-            records.extend_from_slice(piece);
+            records.extend(piece, []);
         } else {
-            records.extend(component.handle(piece)?);
+            let text = component.handle(piece)?;
+            gather(component, &text, &[], &mut records)?;
         }
     }
     Ok(records)
 }
 
-/// Gathers the records that `next` returns until it has none, or there are enough for one request.
-pub fn release(mut next: impl FnMut() -> Result<Vec<u8>>) -> Result<Vec<u8>> {
-    let mut records = Vec::new();
-    while records.len() < RELEASE {
-        let more = next()?;
-        if more.is_empty() {
-            break;
+/// The records for entries of any size, each with the note of its entry or of its count.
+pub fn fold_entries(component: &mut Component, entries: &[Entry]) -> Result<Records> {
+    let may_fold = |entry: &Entry| {
+        entry.may_fold && entry.line.len() <= LONGEST_LINE && entry.note.size() <= LARGEST_NOTE
+    };
+    let mut records = Records::default();
+    for alike in entries.chunk_by(|one, next| may_fold(one) && may_fold(next)) {
+        match alike {
+            [entry] if !may_fold(entry) => pass(component, entry, &mut records)?,
+            _ => runs_of_entries(alike, PIECE).try_for_each(|run| fold_run(component, run, &mut records))?,
         }
-        records.extend(more);
     }
     Ok(records)
+}
+
+fn pass(
+    component: &mut Component,
+    Entry { tag, note, line, .. }: &Entry,
+    records: &mut Records,
+) -> Result<()> {
+    records.push(line, note.clone());
+    let head = &line[..line.len().min(Component::HEAD_BYTES)];
+    component.handle_oversized_entry(tag, head, line.len() as u64)
+}
+
+fn fold_run(component: &mut Component, entries: &[Entry], records: &mut Records) -> Result<()> {
+    let copy = |Entry { tag, note, line, .. }: &Entry| filter::Entry {
+        tag: tag.clone(),
+        note: note.pack(),
+        line: line.to_vec(),
+    };
+    let text = component.handle_entries(&entries.iter().map(copy).collect::<Vec<_>>())?;
+    gather(component, &text, entries, records)
+}
+
+/// Gathers the records that `next` returns until it has none, or there are enough for one request.
+pub fn release(
+    component: &mut Component,
+    mut next: impl FnMut(&mut Component) -> Result<Vec<u8>>,
+) -> Result<Records> {
+    let mut records = Records::default();
+    while records.text().len() < RELEASE {
+        let text = next(component)?;
+        if text.is_empty() {
+            break;
+        }
+        gather(component, &text, &[], &mut records)?;
+    }
+    Ok(records)
+}
+
+/// Releases pending counts, due or not. Call it until it returns no records.
+pub fn drain(component: &mut Component) -> Result<Records> {
+    release(component, |component| Ok(component.drain()?.records))
+}
+
+/// Adds `text`, which the component has just returned for `entries`, with its notes.
+fn gather(component: &mut Component, text: &[u8], entries: &[Entry], records: &mut Records) -> Result<()> {
+    let noted = component.take_marks()?.into_iter().filter_map(|Mark { start, end, origin }| {
+        let note = match origin {
+            Origin::Entry(index) => entries.get(index as usize)?.note.clone(),
+            Origin::Note(packed) => Note::unpack(packed.into())?,
+        };
+        Some((start as usize..end as usize, note))
+    });
+    records.extend(text, noted);
+    Ok(())
+}
+
+/// Runs of entries that fit in `most` bytes. A larger entry is a run by itself.
+pub fn runs_of_entries(mut entries: &[Entry], most: usize) -> impl Iterator<Item = &[Entry]> {
+    std::iter::from_fn(move || {
+        let mut size = 0;
+        let fitting = entries.iter().take_while(|entry| {
+            size += entry.line.len() + entry.note.size().min(LARGEST_NOTE) + ENTRY_OVERHEAD;
+            size <= most
+        });
+        entries.split_off(..fitting.count().max(1))
+    })
 }
 
 /// Runs of whole lines that fit in `most` bytes. A longer line is a run by itself.

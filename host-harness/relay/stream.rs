@@ -11,7 +11,6 @@ use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
-use super::steps;
 use crate::filter::Component;
 use crate::stdio::{CANNOT_WRITE, Waiting};
 
@@ -125,7 +124,7 @@ impl Stream {
 
     fn release_idle(&mut self, now: Duration) -> Result<()> {
         loop {
-            match steps::release(|| self.component.advance(now.as_millis() as u64))? {
+            match self.component.advance(now.as_millis() as u64)? {
                 records if records.is_empty() => return Ok(()),
                 records => write(&mut self.output, &records)?,
             }

@@ -1,62 +1,112 @@
-//! Turns a request's body into lines.
+//! Turns a request's body into lines, or into the entries of OTLP.
 
 use std::io::Read;
 
 use flate2::read::MultiGzDecoder;
-use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderMap};
+use hyper::header::{CONTENT_ENCODING, CONTENT_TYPE, HeaderName};
+use hyper::http::request::Parts;
 
 use super::inbox::Body;
 use super::refusal::Refusal;
-use crate::envelope::lines_of_document;
+use crate::envelope::otlp::{self, Encoding};
+use crate::envelope::{Entry, lines_of_document};
+use crate::relay::Batch;
 
 const GZIP_MAGIC: &[u8] = b"\x1f\x8b\x08";
 
-/// What a request's headers say about its body.
+/// An OTLP request may have one record for this many bytes of the largest body, since even an empty one takes
+/// memory. An audit event has several times as many.
+const BYTES_FOR_A_RECORD: usize = 256;
+
+/// What a request's head says about its body.
 #[derive(Clone, Copy)]
 pub struct Declared {
     gzip: bool,
     lines: bool,
+    otlp: Option<Encoding>,
 }
 
 impl Declared {
-    pub fn by(headers: &HeaderMap) -> Result<Self, Refusal> {
-        let value = |name| {
-            let bytes = headers.get(name).map_or(&[][..], |value| value.as_bytes());
-            String::from_utf8_lossy(bytes).to_ascii_lowercase()
-        };
-        let gzip = match value(CONTENT_ENCODING).as_str() {
+    pub fn by(head: &Parts) -> Result<Self, Refusal> {
+        let gzip = match header(head, CONTENT_ENCODING).as_str() {
             "" | "identity" => false,
             "gzip" | "x-gzip" => true,
             _ => return Err(Refusal::UnknownEncoding),
         };
-        let content_type = value(CONTENT_TYPE);
+        let content_type = header(head, CONTENT_TYPE);
         let lines = ["text/plain", "ndjson", "jsonl"].iter().any(|name| content_type.contains(name));
-        Ok(Self { gzip, lines })
+        Ok(Self { gzip, lines, otlp: otlp_encoding(head) })
     }
 }
 
-/// The lines in a body, each with its line feed. What is not an array, a list or one object stays as it is.
-pub fn lines_of(body: Body, declared: Declared, max_body: usize) -> Result<Vec<u8>, Refusal> {
-    let mut bytes = if declared.gzip {
-        decompress(body, max_body)?
-    } else {
-        let length = body.length();
-        read_at_most(body, length, length)?
+/// The encoding, if this looks like OTLP. Any path that ends as OTLP's will do, since an exporter adds that end
+/// to whatever URL it is given.
+pub fn otlp_encoding(head: &Parts) -> Option<Encoding> {
+    let encoding = match header(head, CONTENT_TYPE).split(';').next()?.trim() {
+        "application/x-protobuf" | "application/protobuf" => Encoding::Protobuf,
+        "application/json" => Encoding::Json,
+        _ => return None,
     };
-    // Vector's text batches always look like this, so a lone line that reads `[{...}]` stays one line.
-    if declared.lines && bytes.ends_with(b"\n") {
-        return Ok(bytes);
+    head.uri.path().trim_end_matches('/').ends_with("/v1/logs").then_some(encoding)
+}
+
+fn header(head: &Parts, name: HeaderName) -> String {
+    let bytes = head.headers.get(name).map_or(&[][..], |value| value.as_bytes());
+    String::from_utf8_lossy(bytes).to_ascii_lowercase()
+}
+
+pub enum Opened {
+    /// Each with its line feed.
+    Lines(Vec<u8>),
+    Entries(Vec<Entry>),
+}
+
+impl Opened {
+    /// What is not OTLP, an array, a list or one object stays as it is.
+    pub fn of(body: Body, declared: Declared, max_body: usize) -> Result<Self, Refusal> {
+        let mut bytes = if declared.gzip {
+            decompress(body, max_body)?
+        } else {
+            let length = body.length();
+            read_at_most(body, length, length)?
+        };
+        // Vector's text batches always look like this, so a lone line that reads `[{...}]` stays one line.
+        if declared.lines && bytes.ends_with(b"\n") {
+            return Ok(Self::Lines(bytes));
+        }
+        if bytes.starts_with(GZIP_MAGIC) {
+            bytes = decompress(bytes.as_slice(), max_body)?;
+        }
+        match declared.otlp {
+            Some(encoding) if encoding == Encoding::Protobuf || otlp::is_meant_by(&bytes) => {
+                entries_of(bytes, encoding, max_body / BYTES_FOR_A_RECORD).map(Self::Entries)
+            }
+            _ => Ok(Self::Lines(lines_of(bytes))),
+        }
     }
-    if bytes.starts_with(GZIP_MAGIC) {
-        bytes = decompress(bytes.as_slice(), max_body)?;
+
+    pub fn batch(&self) -> Batch<'_> {
+        match self {
+            Self::Lines(lines) => Batch::Lines(lines),
+            Self::Entries(entries) => Batch::Entries(entries),
+        }
     }
+}
+
+fn entries_of(bytes: Vec<u8>, encoding: Encoding, most: usize) -> Result<Vec<Entry>, Refusal> {
+    let request = encoding.read_request(bytes).map_err(|cause| Refusal::BadOtlp(format!("{cause:#}")))?;
+    let entries: Vec<Entry> = request.entries().take(most + 1).collect();
+    if entries.len() > most { Err(Refusal::TooManyRecords(most)) } else { Ok(entries) }
+}
+
+fn lines_of(mut bytes: Vec<u8>) -> Vec<u8> {
     if let Some(lines) = lines_of_document(&bytes) {
-        return Ok(lines);
+        return lines;
     }
     if bytes.last().is_some_and(|&last| last != b'\n') {
         bytes.push(b'\n');
     }
-    Ok(bytes)
+    bytes
 }
 
 fn decompress(compressed: impl Read, max_body: usize) -> Result<Vec<u8>, Refusal> {

@@ -1,4 +1,4 @@
-//! The HTTP sidecar: takes batches of lines, folds them, and forwards the records.
+//! The HTTP sidecar: takes batches of lines or OTLP, folds them, and forwards the records.
 //!
 //! Requests are read side by side on the main thread (`server`, `routes`, `inbox`). One other thread (`worker`)
 //! owns the relay and gives it the batches one at a time (`batch`, `destination`).
@@ -10,6 +10,7 @@ mod refusal;
 mod routes;
 mod server;
 mod token;
+mod url;
 mod worker;
 
 use std::net::SocketAddr;
@@ -18,7 +19,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 
-pub use destination::DestinationUrl;
+pub use destination::Format;
+pub use url::DestinationUrl;
 
 use crate::policy_file::PolicyFile;
 use crate::relay::{Journal, Relay, log};
@@ -33,6 +35,7 @@ pub struct Settings {
     pub state_dir: PathBuf,
     pub listen: SocketAddr,
     pub forward: DestinationUrl,
+    pub forward_format: Format,
     pub forward_timeout: Duration,
     pub token_file: Option<PathBuf>,
     /// In bytes, as sent and once decompressed.
@@ -59,7 +62,8 @@ pub fn serve(settings: Settings) -> Result<()> {
         let listener = tokio::net::TcpListener::bind(listen)
             .await
             .with_context(|| format!("cannot listen on {listen}"))?;
-        let destination = HttpDestination::new(forward.clone(), settings.forward_timeout);
+        let destination =
+            HttpDestination::new(forward.clone(), settings.forward_format, settings.forward_timeout);
         let relay = Relay::start(policy, journal, destination)?;
         let (worker, ended) = worker::spawn(relay, settings.policy.clone(), settings.max_body)?;
         log::say(format_args!("listening on {}, forwarding to {forward}", listener.local_addr()?));

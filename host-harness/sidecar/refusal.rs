@@ -4,7 +4,7 @@ use std::fmt::{self, Display};
 
 use hyper::StatusCode;
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Refusal {
     NotForwarded,
     Busy,
@@ -12,22 +12,25 @@ pub enum Refusal {
     UnknownEncoding,
     Unfinished,
     TooLarge(usize),
+    TooManyRecords(usize),
     BadGzip,
+    BadOtlp(String),
     NoToken,
     NoRoute,
 }
 
 impl Refusal {
-    /// Vector retries 503 and 408, and drops the batch on the others.
-    pub fn status(self) -> StatusCode {
+    /// Vector retries 503 and 408, and an OTLP exporter only 503. On the others they drop the batch.
+    pub fn status(&self, is_otlp: bool) -> StatusCode {
         match self {
             // Not 415 for an encoding: the batches should wait until the sink's setting is mended.
             Self::NotForwarded | Self::Busy | Self::Stopping | Self::UnknownEncoding => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
+            Self::Unfinished if is_otlp => StatusCode::SERVICE_UNAVAILABLE,
             Self::Unfinished => StatusCode::REQUEST_TIMEOUT,
-            Self::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
-            Self::BadGzip => StatusCode::BAD_REQUEST,
+            Self::TooLarge(_) | Self::TooManyRecords(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Self::BadGzip | Self::BadOtlp(_) => StatusCode::BAD_REQUEST,
             Self::NoToken => StatusCode::UNAUTHORIZED,
             Self::NoRoute => StatusCode::NOT_FOUND,
         }
@@ -48,6 +51,13 @@ impl Display for Refusal {
                     "the body is over {limit} bytes; send less, or raise --max-body-mib"
                 );
             }
+            Self::TooManyRecords(limit) => {
+                return write!(
+                    formatter,
+                    "the body has over {limit} records; send less, or raise --max-body-mib"
+                );
+            }
+            Self::BadOtlp(cause) => return write!(formatter, "the body is not OTLP for logs: {cause}"),
             Self::BadGzip => "the body is not complete, valid gzip",
             Self::NoToken => "the bearer token is missing or wrong",
             Self::NoRoute => "POST a batch to any path, or GET /healthz or /metrics",

@@ -1,5 +1,6 @@
 //! Answers one request.
 
+use std::mem::{Discriminant, discriminant};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
@@ -7,9 +8,10 @@ use bytes::Bytes;
 use http_body_util::Full;
 use hyper::body::Incoming;
 use hyper::header::{CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
+use hyper::http::request::Parts;
 use hyper::{Method, Request, Response, StatusCode};
 
-use super::batch::Declared;
+use super::batch::{self, Declared};
 use super::inbox::Inbox;
 use super::refusal::Refusal;
 use super::token::Token;
@@ -26,7 +28,7 @@ pub struct Routes {
     worker: Worker,
     token: Option<Token>,
     inbox: Inbox,
-    lately_logged: Mutex<Vec<(Refusal, Instant)>>,
+    lately_logged: Mutex<Vec<(Discriminant<Refusal>, Instant)>>,
 }
 
 impl Routes {
@@ -35,14 +37,18 @@ impl Routes {
     }
 
     pub async fn answer(&self, request: Request<Incoming>) -> Response<Full<Bytes>> {
-        let (status, content_type, text) = match self.route(request).await {
-            Ok((content_type, text)) => (StatusCode::OK, content_type, text),
-            Err(refusal) => {
-                self.log(refusal);
-                (refusal.status(), PLAIN_TEXT, format!("{refusal}\n"))
-            }
+        let (head, body) = request.into_parts();
+        let otlp = batch::otlp_encoding(&head).filter(|_| head.method == Method::POST);
+        let routed = self.route(&head, body).await;
+        let status =
+            routed.as_ref().map_or_else(|refusal| refusal.status(otlp.is_some()), |_| StatusCode::OK);
+        let (content_type, body) = match (routed.inspect_err(|refusal| self.log(refusal, status)), otlp) {
+            (Ok(_), Some(otlp)) => (otlp.content_type(), otlp.success()),
+            (Err(refusal), Some(otlp)) => (otlp.content_type(), otlp.status(&refusal.to_string())),
+            (Ok((content_type, text)), None) => (content_type, text.into()),
+            (Err(refusal), None) => (PLAIN_TEXT, format!("{refusal}\n").into()),
         };
-        let mut response = Response::new(Full::from(text));
+        let mut response = Response::new(Full::from(body));
         *response.status_mut() = status;
         response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
         if status == StatusCode::UNAUTHORIZED {
@@ -51,16 +57,15 @@ impl Routes {
         response
     }
 
-    async fn route(&self, request: Request<Incoming>) -> Result<(&'static str, String), Refusal> {
-        let (head, body) = request.into_parts();
+    async fn route(&self, head: &Parts, body: Incoming) -> Result<(&'static str, String), Refusal> {
         let is_let_in = self.token.as_ref().is_none_or(|token| token.is_shown_in(&head.headers));
-        match (head.method, head.uri.path()) {
+        match (head.method.clone(), head.uri.path()) {
             (Method::GET | Method::HEAD, "/healthz") => Ok((PLAIN_TEXT, "ok\n".into())),
             _ if !is_let_in => Err(Refusal::NoToken),
             (Method::GET | Method::HEAD, "/metrics") => Ok((PROMETHEUS_TEXT, self.worker.metrics())),
             // Any path, because a 404 for a mistyped one would make Vector drop the batch.
             (Method::POST | Method::PUT | Method::PATCH, _) => {
-                let declared = Declared::by(&head.headers)?;
+                let declared = Declared::by(head)?;
                 let body = self.inbox.receive(body).await?;
                 if body.length() > 0 {
                     self.worker.submit(body, declared).await?;
@@ -71,16 +76,16 @@ impl Routes {
         }
     }
 
-    fn log(&self, refusal: Refusal) {
+    fn log(&self, refusal: &Refusal, status: StatusCode) {
         // The relay has given the cause of the first, and the others are no trouble.
         if matches!(refusal, Refusal::NotForwarded | Refusal::Stopping | Refusal::NoRoute) {
             return;
         }
         let mut logged = self.lately_logged.lock().expect("nothing panics while it holds this lock");
         logged.retain(|(_, time)| time.elapsed() < LOG_INTERVAL);
-        if logged.iter().all(|(kind, _)| *kind != refusal) {
-            logged.push((refusal, Instant::now()));
-            log::say(format_args!("answered {}: {refusal}", refusal.status().as_u16()));
+        if logged.iter().all(|(kind, _)| *kind != discriminant(refusal)) {
+            logged.push((discriminant(refusal), Instant::now()));
+            log::say(format_args!("answered {}: {refusal}", status.as_u16()));
         }
     }
 }

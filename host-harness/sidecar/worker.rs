@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tokio::sync::{oneshot, watch};
 
-use super::batch::{self, Declared};
+use super::batch::{Declared, Opened};
 use super::destination::HttpDestination;
 use super::inbox::Body;
 use super::refusal::Refusal;
@@ -113,13 +113,14 @@ impl Work {
     }
 
     fn take(&mut self, body: Body, declared: Declared, reply: Reply) -> Result<()> {
-        let answer = match batch::lines_of(body, declared, self.max_body) {
-            Ok(lines) if self.relay.accept(&lines)? == Outcome::Failed => Err(Refusal::NotForwarded),
+        let answer = match Opened::of(body, declared, self.max_body) {
+            Ok(opened) if self.relay.accept(opened.batch())? == Outcome::Failed => Err(Refusal::NotForwarded),
             Ok(_) => Ok(()),
             Err(refusal) => Err(refusal),
         };
         self.publish_metrics()?;
-        if reply.send(answer).is_ok() && answer.is_ok() {
+        let is_accepted = answer.is_ok();
+        if reply.send(answer).is_ok() && is_accepted {
             self.relay.answered();
         }
         Ok(())

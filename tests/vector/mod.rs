@@ -1,6 +1,6 @@
 //! The sidecar, alone and between the two halves of Vector.
 
-mod rig;
+pub mod rig;
 
 mod bad_input;
 mod bodies;
@@ -10,3 +10,5 @@ mod faults;
 mod lifecycle;
 mod limits;
 mod real_vector;
+mod saving;
+mod splitting;

@@ -22,6 +22,7 @@ struct Instance {
     engine: Engine,
     snapshot: Option<Snapshot>,
     journal: JournalReader,
+    marks: Vec<wit::Mark>,
 }
 
 struct Global(UnsafeCell<Option<Box<Instance>>>);
@@ -40,11 +41,20 @@ fn with_instance<T>(act: impl FnOnce(&mut Instance) -> T) -> T {
 #[cold]
 fn new_instance() -> Box<Instance> {
     let engine = Engine::without_policy(Seed::default(), Journaling::Off);
-    Box::new(Instance { engine, snapshot: None, journal: JournalReader::default() })
+    Box::new(Instance { engine, snapshot: None, journal: JournalReader::default(), marks: Vec::new() })
 }
 
 fn with_engine<T>(act: impl FnOnce(&mut Engine) -> T) -> T {
     with_instance(|instance| act(&mut instance.engine))
+}
+
+/// Keeps the marks of the records that `act` gathers, for `take_marks`.
+fn gather<O>(act: impl FnOnce(&mut Engine) -> Records<O>) -> Records<O> {
+    with_instance(|instance| {
+        let mut records = act(&mut instance.engine);
+        instance.marks = std::mem::take(&mut records.marks);
+        records
+    })
 }
 
 struct Filter;
@@ -70,29 +80,37 @@ impl wit::Guest for Filter {
     }
 
     fn handle(lines: Vec<u8>) -> Vec<u8> {
-        with_engine(|engine| Records::new(()).handle(engine, &lines).records)
+        gather(|engine| Records::new(()).handle(engine, &lines)).records
     }
 
     fn handle_traced(lines: Vec<u8>) -> wit::Trace {
-        with_engine(|engine| Records::new(Traced::default()).handle(engine, &lines).into())
+        gather(|engine| Records::new(Traced::default()).handle(engine, &lines)).into()
     }
 
     fn handle_oversized(head: Vec<u8>, length: u64) {
         with_engine(|engine| engine.handle_oversized(lines::TAG, &head, length));
     }
 
+    fn handle_entries(entries: Vec<wit::Entry>) -> Vec<u8> {
+        gather(|engine| Records::new(()).handle_entries(engine, &entries)).records
+    }
+
+    fn handle_oversized_entry(tag: Vec<u8>, head: Vec<u8>, length: u64) {
+        with_engine(|engine| engine.handle_oversized(&tag, &head, length));
+    }
+
+    fn take_marks() -> Vec<wit::Mark> {
+        with_instance(|instance| std::mem::take(&mut instance.marks))
+    }
+
     fn advance(now_ms: u64) -> Vec<u8> {
-        with_engine(|engine| {
-            engine.handle_time(now_ms);
-            Records::new(()).release_some(engine).records
-        })
+        with_engine(|engine| engine.handle_time(now_ms));
+        gather(|engine| Records::new(()).release_some(engine)).records
     }
 
     fn drain() -> wit::Trace {
-        with_engine(|engine| {
-            engine.release_all();
-            Records::new(Traced::default()).release_some(engine).into()
-        })
+        with_engine(Engine::release_all);
+        gather(|engine| Records::new(Traced::default()).release_some(engine)).into()
     }
 
     fn inspect(line: Vec<u8>) -> Option<wit::Inspection> {

@@ -41,3 +41,32 @@ pub fn bucket(name: &str) -> Result<String, &'static str> {
 fn checked(name: &str, length: RangeInclusive<usize>, allowed: impl Fn(char) -> bool) -> Option<String> {
     (length.contains(&name.len()) && name.chars().all(allowed)).then(|| name.to_owned())
 }
+
+/// The start of a log stream's name.
+pub fn log_stream(prefix: &str) -> Result<String, &'static str> {
+    checked(prefix, 1..=512, |c| !c.is_control() && !":*".contains(c))
+        .ok_or("give the start of the streams' names, without a * or a colon")
+}
+
+/// Firehose's limit holds, because the stream has the stack's name.
+pub fn stack(name: &str) -> Result<String, &'static str> {
+    let starts_well = name.starts_with(|first: char| first.is_ascii_alphabetic());
+    checked(name, 1..=64, |c| starts_well && (c.is_ascii_alphanumeric() || c == '-'))
+        .ok_or("a stack's name starts with a letter, and has up to 64 letters, digits and hyphens")
+}
+
+/// The name or the ARN of a secret in Secrets Manager.
+pub fn secret(name: &str) -> Result<String, &'static str> {
+    let allowed =
+        |c: char| c.is_ascii_alphanumeric() || "/_+=.@-".contains(c) || c == ':' && name.starts_with("arn:");
+    checked(name, 1..=2048, allowed).ok_or("give the name or the ARN of a secret in Secrets Manager")
+}
+
+/// Firehose adds the path by itself.
+pub fn splunk_url(url: &str) -> Result<String, &'static str> {
+    let base = url.split_once("/services/collector").map_or(url, |(base, _)| base).trim_end_matches('/');
+    let host = base.strip_prefix("https://").unwrap_or_default();
+    checked(host, 1..=2000, |c| c.is_ascii_alphanumeric() || "-.:".contains(c))
+        .map(|_| base.to_owned())
+        .ok_or("Firehose needs HTTPS and a host, as in https://http-inputs-firehose-example.splunkcloud.com")
+}

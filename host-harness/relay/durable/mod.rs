@@ -14,8 +14,8 @@ use anyhow::{Context, Result};
 
 use super::journal::{self, Journal};
 use super::log::{self, Trouble};
-use super::parts::{self, Digest};
-use super::steps;
+use super::parts::{Batch, Digest};
+use super::{Records, steps};
 use crate::filter::{Component, Fault};
 use crate::policy_file::PolicyFile;
 
@@ -24,7 +24,7 @@ const CALM_OF_A_MENDED_DISK: Duration = Duration::from_secs(10);
 
 pub trait Destination {
     /// Returns once the destination has taken responsibility for every record.
-    fn forward(&mut self, records: &[u8]) -> Result<()>;
+    fn forward(&mut self, records: &Records) -> Result<()>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -80,12 +80,12 @@ impl<D: Destination> Relay<D> {
         }
     }
 
-    /// Folds a batch of whole lines and forwards what comes out. The retry of a batch of several parts
+    /// Folds a batch and forwards what comes out. The retry of a batch of several parts
     /// goes on at the part that failed.
-    pub fn accept(&mut self, lines: &[u8]) -> Result<Outcome> {
+    pub fn accept(&mut self, batch: Batch) -> Result<Outcome> {
         let mut outcome = Outcome::NothingToForward;
-        for (part, digest) in parts::of(lines) {
-            outcome = self.accept_part(part, digest, |component| steps::fold(component, part))?;
+        for (part, digest) in batch.parts() {
+            outcome = self.accept_part(part, digest, |component| part.fold(component))?;
             if outcome == Outcome::Failed {
                 break;
             }
@@ -95,14 +95,14 @@ impl<D: Destination> Relay<D> {
 
     fn accept_part(
         &mut self,
-        lines: &[u8],
+        part: Batch,
         digest: Digest,
-        fold: impl FnOnce(&mut Component) -> Result<Vec<u8>>,
+        fold: impl FnOnce(&mut Component) -> Result<Records>,
     ) -> Result<Outcome> {
-        let mut accepted = self.take_once(lines, digest, fold);
+        let mut accepted = self.take_once(part, digest, fold);
         if let Err(Failure::Trap(trap)) = &accepted {
             self.replace_component(trap)?;
-            accepted = self.forward(lines);
+            accepted = self.forward(&part.unfolded());
             self.unanswered = accepted.is_ok().then_some(digest);
         }
         self.settle(accepted)
@@ -116,7 +116,7 @@ impl<D: Destination> Relay<D> {
     /// Sets the clock and forwards counts that have gone idle. After `Forwarded`, more may be due.
     pub fn release_idle(&mut self, now: Duration) -> Result<Outcome> {
         let now_ms = u64::try_from(now.as_millis())?;
-        let released = self.transact(None, |component| steps::release(|| component.advance(now_ms)));
+        let released = self.transact(None, |component| steps::release(component, |it| it.advance(now_ms)));
         let secured = released.and_then(|outcome| self.secure().map(|()| outcome));
         self.settle(secured)
     }
@@ -143,14 +143,14 @@ impl<D: Destination> Relay<D> {
 
     fn take_once(
         &mut self,
-        lines: &[u8],
+        part: Batch,
         digest: Digest,
-        fold: impl FnOnce(&mut Component) -> Result<Vec<u8>>,
+        fold: impl FnOnce(&mut Component) -> Result<Records>,
     ) -> Result<Outcome, Failure> {
         let mut outcome = Outcome::NothingToForward;
         if !self.unanswered.is_some_and(|last| last.includes(digest)) {
             if !self.component.has_batch(digest.into())? {
-                let remember = parts::holds_an_audit_event(&mut self.component, lines)?.then_some(digest);
+                let remember = part.holds_an_audit_event(&mut self.component)?.then_some(digest);
                 outcome = self.transact(remember, fold)?;
             }
             self.unanswered = Some(digest);
@@ -163,7 +163,7 @@ impl<D: Destination> Relay<D> {
     fn transact(
         &mut self,
         remember: Option<Digest>,
-        step: impl FnOnce(&mut Component) -> Result<Vec<u8>>,
+        step: impl FnOnce(&mut Component) -> Result<Records>,
     ) -> Result<Outcome, Failure> {
         self.component.begin()?;
         let records = step(&mut self.component)?;
@@ -180,8 +180,8 @@ impl<D: Destination> Relay<D> {
         forwarded
     }
 
-    fn forward(&mut self, records: &[u8]) -> Result<Outcome, Failure> {
-        if records.is_empty() {
+    fn forward(&mut self, records: &Records) -> Result<Outcome, Failure> {
+        if records.text().is_empty() {
             return Ok(Outcome::NothingToForward);
         }
         if let Err(error) = self.destination.forward(records) {
@@ -206,8 +206,7 @@ impl<D: Destination> Relay<D> {
         self.component.count_fault(Fault::StateWrite)?;
         let name = self.journal.path().display();
         self.disk_trouble.begin(format!("{name}: cannot write: {error}; counts now leave with each batch"));
-        let drain = |component: &mut Component| steps::release(|| Ok(component.drain()?.records));
-        while self.transact(None, drain)? == Outcome::Forwarded {}
+        while self.transact(None, steps::drain)? == Outcome::Forwarded {}
         self.journal.discard();
         Ok(())
     }

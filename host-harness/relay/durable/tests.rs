@@ -12,9 +12,9 @@ struct Collector {
 }
 
 impl Destination for Collector {
-    fn forward(&mut self, records: &[u8]) -> Result<()> {
+    fn forward(&mut self, records: &Records) -> Result<()> {
         ensure!(!self.is_down, "down");
-        self.records.extend(records);
+        self.records.extend(records.text());
         Ok(())
     }
 }
@@ -42,7 +42,7 @@ fn accept_with_a_trap(relay: &mut Relay<Collector>, lines: &[u8]) -> Outcome {
         component.handle(lines)?;
         bail!("unreachable executed")
     };
-    let (part, digest) = parts::of(lines).next().unwrap();
+    let (part, digest) = Batch::Lines(lines).parts().next().unwrap();
     relay.accept_part(part, digest, fold_then_trap).unwrap()
 }
 
@@ -57,13 +57,13 @@ fn weights_after_a_release(mut relay: Relay<Collector>) -> Vec<u64> {
 fn after_a_trap_the_batch_passes_unchanged_and_a_new_instance_folds_and_has_the_old_counts() {
     let state = tempfile::tempdir().unwrap();
     let mut relay = relay(state.path());
-    relay.accept(&reads(0..10)).unwrap();
+    relay.accept(Batch::Lines(&reads(0..10))).unwrap();
 
     assert_eq!(accept_with_a_trap(&mut relay, &reads(10..13)), Outcome::Forwarded);
     assert_eq!(relay.destination.records, [reads(0..1), reads(10..13)].concat());
     assert!(relay.metrics().unwrap().contains("auditfold_errors_total{kind=\"trap\"} 1\n"));
 
-    relay.accept(&reads(13..20)).unwrap();
+    relay.accept(Batch::Lines(&reads(13..20))).unwrap();
     let mut weights = weights_after_a_release(relay);
     weights.sort();
     assert_eq!(weights, [1, 1, 1, 1, 1, 6, 9]);
@@ -73,11 +73,11 @@ fn after_a_trap_the_batch_passes_unchanged_and_a_new_instance_folds_and_has_the_
 fn a_trap_during_an_outage_leaves_the_batch_with_its_client() {
     let state = tempfile::tempdir().unwrap();
     let mut relay = relay(state.path());
-    relay.accept(&reads(0..10)).unwrap();
+    relay.accept(Batch::Lines(&reads(0..10))).unwrap();
     relay.destination.is_down = true;
     assert_eq!(accept_with_a_trap(&mut relay, &reads(10..20)), Outcome::Failed);
 
     relay.destination.is_down = false;
-    assert_eq!(relay.accept(&reads(10..20)).unwrap(), Outcome::Forwarded);
+    assert_eq!(relay.accept(Batch::Lines(&reads(10..20))).unwrap(), Outcome::Forwarded);
     assert_eq!(weights_after_a_release(relay).iter().sum::<u64>(), 20);
 }

@@ -1,10 +1,11 @@
 //! An HTTP destination that keeps what it accepts.
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, Weak};
 use std::thread;
 
+use super::http::{self, Message};
 use crate::support::programs::{is_listening, wait_until};
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -13,6 +14,8 @@ pub enum Behaviour {
     Accept,
     /// Accepts one request, and refuses the later ones.
     AcceptOne,
+    /// Accepts, with this for an answer.
+    AcceptWith(&'static [u8]),
     /// Answers with this status, and quotes the request.
     Refuse(u16),
     /// Leaves requests waiting until the behaviour changes.
@@ -21,11 +24,20 @@ pub enum Behaviour {
     HangUp,
 }
 
+/// The largest body. A larger one gets 413.
+#[derive(Clone, Copy)]
+pub enum Limit {
+    AfterReading(usize),
+    /// Closes the connection on the unread body, so that the client may never see the answer.
+    AtOnce(usize),
+}
+
 #[derive(Default)]
 struct State {
     behaviour: Behaviour,
     requests: usize,
-    accepted: Vec<u8>,
+    accepted: Vec<Message>,
+    limit: Option<Limit>,
 }
 
 #[derive(Default)]
@@ -58,12 +70,25 @@ impl Receiver {
         self.shared.changed.notify_all();
     }
 
+    pub fn limit(&self, limit: Option<Limit>) {
+        self.state().limit = limit;
+    }
+
+    /// The accepted bodies, joined.
     pub fn accepted(&self) -> Vec<u8> {
+        self.state().accepted.iter().map(|request| &request.body[..]).collect::<Vec<_>>().concat()
+    }
+
+    pub fn accepted_requests(&self) -> Vec<Message> {
         self.state().accepted.clone()
     }
 
     pub fn has(&self, bytes: &[u8]) -> bool {
-        memchr::memmem::rfind(&self.state().accepted, bytes).is_some()
+        self.state()
+            .accepted
+            .iter()
+            .rev()
+            .any(|request| memchr::memmem::rfind(&request.body, bytes).is_some())
     }
 
     /// How many whole requests have come, whatever their answer.
@@ -96,38 +121,28 @@ fn accept_while_needed(listener: &TcpListener, shared: &Weak<Shared>) {
     }
 }
 
-fn answer(mut stream: TcpStream, shared: &Shared) -> io::Result<()> {
-    let body = read_body(&stream)?;
+fn answer(stream: TcpStream, shared: &Shared) -> io::Result<()> {
+    let limit = shared.state.lock().unwrap().limit;
+    let request = match limit {
+        Some(Limit::AtOnce(most)) => Message::read_at_most(&stream, most)?,
+        Some(Limit::AfterReading(most)) => Some(Message::read(&stream)?).filter(|it| it.body.len() <= most),
+        None => Some(Message::read(&stream)?),
+    };
+    let Some(request) = request else { return http::respond(&stream, 413, &[], b"") };
     let mut state = shared.state.lock().unwrap();
     state.requests += 1;
     state = shared.changed.wait_while(state, |state| state.behaviour == Behaviour::Hold).unwrap();
-    let (status, quote) = match state.behaviour {
-        behaviour @ (Behaviour::Accept | Behaviour::AcceptOne) => {
-            if behaviour == Behaviour::AcceptOne {
-                state.behaviour = Behaviour::Refuse(503);
-            }
-            state.accepted.extend(body);
+    let (status, text) = match state.behaviour {
+        Behaviour::Accept => (200, Vec::new()),
+        Behaviour::AcceptOne => {
+            state.behaviour = Behaviour::Refuse(503);
             (200, Vec::new())
         }
-        Behaviour::Refuse(status) => (status, body),
+        Behaviour::AcceptWith(text) => (200, text.to_vec()),
+        Behaviour::Refuse(status) => (status, request.body.clone()),
         Behaviour::Hold | Behaviour::HangUp => return Ok(()),
     };
+    state.accepted.extend((status == 200).then_some(request));
     drop(state);
-    let head = format!("HTTP/1.1 {status} -\r\nConnection: close\r\nContent-Length: {}\r\n\r\n", quote.len());
-    stream.write_all(&[head.into_bytes(), quote].concat())
-}
-
-fn read_body(stream: &TcpStream) -> io::Result<Vec<u8>> {
-    let mut reader = BufReader::new(stream);
-    let mut length = None;
-    for line in reader.by_ref().lines() {
-        let line = line?.to_ascii_lowercase();
-        if line.is_empty() {
-            break;
-        }
-        length = length.or_else(|| line.strip_prefix("content-length: ")?.parse().ok());
-    }
-    let mut body = vec![0; length.ok_or(io::ErrorKind::UnexpectedEof)?];
-    reader.read_exact(&mut body)?;
-    Ok(body)
+    http::respond(&stream, status, &[], &text)
 }

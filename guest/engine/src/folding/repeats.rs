@@ -147,7 +147,9 @@ impl Folding {
         if self.ledger.pending_counts >= Packer::WORTH_IT_FROM as u64 {
             self.packer.pack(&mut carrier.text);
         }
-        let (tag, label) = (input.tag.name.clone(), rule.label.clone());
+        // Due counts wait in a queue for each tag. Where a note says whose a count is, tags can be very many.
+        let tag = if self.note.is_empty() { input.tag.name.clone() } else { Default::default() };
+        let label = rule.label.clone();
         let count = Count {
             id: 0,
             tag,

@@ -30,7 +30,7 @@ sinks:
   to_auditfold:
     type: http
     inputs: [audit_log]
-    uri: "http://{{ args.listen }}"
+    uri: "http://{{ args.addresses.listen }}"
     encoding:
       codec: text
     proxy:

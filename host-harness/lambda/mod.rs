@@ -1,0 +1,79 @@
+//! The Lambda function: folds the records of a CloudWatch Logs subscription inside a Firehose stream.
+//!
+//! Firehose runs calls side by side and repeats them, so nothing is kept from one to the next. `call` folds one,
+//! `output` spells its records, and `tally` reports on it.
+
+mod call;
+mod output;
+mod tally;
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Result, anyhow, ensure};
+use lambda_runtime::{LambdaEvent, Runtime, service_fn};
+
+pub use output::Output;
+
+use crate::envelope::firehose::{Call, Reply};
+use crate::policy_file::PolicyFile;
+use crate::relay::log;
+
+/// What Lambda starts in a function's zip, with no arguments.
+pub const BOOTSTRAP: &str = "bootstrap";
+/// The policy in the zip, if there is one.
+pub const POLICY_FILE: &str = "auditfold.toml";
+pub const OUTPUT_VARIABLE: &str = "AUDITFOLD_OUTPUT";
+pub const AUDIT_STREAMS_VARIABLE: &str = "AUDITFOLD_AUDIT_STREAMS";
+/// How the names of EKS's audit streams start.
+pub const DEFAULT_AUDIT_STREAMS: &str = "kube-apiserver-audit";
+
+const SET_BY_LAMBDA: [&str; 4] = [
+    "AWS_LAMBDA_RUNTIME_API",
+    "AWS_LAMBDA_FUNCTION_NAME",
+    "AWS_LAMBDA_FUNCTION_MEMORY_SIZE",
+    "AWS_LAMBDA_FUNCTION_VERSION",
+];
+
+pub struct Settings {
+    pub output: Output,
+    /// Only the log streams whose names start with this are folded.
+    pub audit_streams: String,
+}
+
+/// Answers calls until Lambda ends the process.
+pub fn serve(policy: Option<&Path>, settings: Settings) -> Result<()> {
+    for variable in SET_BY_LAMBDA {
+        ensure!(
+            std::env::var(variable).is_ok(),
+            "{variable} is not set: this command runs inside AWS Lambda, where `auditfold init firehose` puts it"
+        );
+    }
+    let policy = PolicyFile::load(policy).and_then(|policy| log::review(&policy).map(|()| policy));
+    let handle = async |event: LambdaEvent<Call>| {
+        let function = &event.context.env_config.function_name;
+        answer(&event.payload, &policy, &settings, function).map_err(lambda_runtime::Error::from)
+    };
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let served = runtime.block_on(async { Runtime::new(service_fn(|event| handle(event))).run().await });
+    served.map_err(|error| anyhow!(error).context("cannot reach Lambda's Runtime API"))
+}
+
+fn answer(call: &Call, policy: &Result<PolicyFile>, settings: &Settings, function: &str) -> Result<Reply> {
+    let folded = policy.as_ref().map_err(|error| format!("{error:#}")).and_then(|policy| {
+        let folded = call::transform(call, Some(policy), settings);
+        folded.map_err(|trap| format!("the filter failed ({})", trap.root_cause()))
+    });
+    let (reply, tally) = match folded {
+        Ok(folded) => folded,
+        Err(cause) => {
+            log::say(format_args!("{cause}; everything passes"));
+            let (reply, tally) = call::transform(call, None, settings)?;
+            (reply, tally::Tally { unfolded_calls: 1, ..tally })
+        }
+    };
+    tally.explain_failures();
+    // A log that cannot be written is no reason to fail the records.
+    let _ = writeln!(io::stdout(), "{}", tally.as_embedded_metrics(function));
+    Ok(reply)
+}
