@@ -22,6 +22,8 @@ use crate::report::{Measured, Outflow, Report, Step};
 use crate::suggest::suggest;
 use crate::words::counted;
 
+const NOTHING_TO_ADD: &str = "nothing: it finds no rule that saves more";
+
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Extent {
     /// On the first 256 MB
@@ -47,10 +49,15 @@ struct Climb<'c> {
     report: &'c mut Report,
     /// What the replayed policy leaves of an excerpt.
     left_of_excerpt: Option<Amount>,
+    /// What the latest rung leaves of the log that was measured.
+    left: Amount,
 }
 
 impl Climb<'_> {
     fn add(&mut self, step: Step, title: impl Into<String>, left: Amount, gives_up: impl Into<String>) {
+        if step != Step::Lambda {
+            self.left = left;
+        }
         let whole = self.report.after();
         let scaled =
             |part: u64, whole: u64, of: u64| (part as f64 * whole as f64 / of.max(1) as f64).round() as u64;
@@ -80,7 +87,7 @@ pub fn climb(
     let excerpt = if options.ladder == Extent::Whole { None } else { excerpt::of(log)? };
     let left_of_excerpt = excerpt.as_ref().map(|log| left_of(log, &policy, trial::whole)).transpose()?;
     let log = excerpt.as_ref().unwrap_or(log);
-    let mut climb = Climb { report, left_of_excerpt };
+    let mut climb = Climb { left: left_of_excerpt.unwrap_or(report.after()), report, left_of_excerpt };
     if let Some(buffer) = buffer {
         let left = lambda::left_of(log, &policy, buffer)?;
         climb.add(
@@ -100,11 +107,10 @@ pub fn climb(
 fn steps(climb: &mut Climb, log: &Log, mut policy: PolicyFile) -> Result<()> {
     // It refuses a policy to which it cannot add rules, and that is no reason to withhold the report.
     if let Ok(suggestion) = suggest(log, &policy) {
-        let gives_up =
-            match suggestion.after.bytes < climb.left_of_excerpt.unwrap_or(climb.report.after()).bytes {
-                true => "the values that its new rules ignore",
-                false => "nothing: it finds no rule to add",
-            };
+        let gives_up = match suggestion.after.bytes < climb.left.bytes {
+            true => "the values that its new rules ignore",
+            false => NOTHING_TO_ADD,
+        };
         climb.add(Step::Suggest, "+ auditfold suggest", suggestion.after, gives_up);
         policy = PolicyFile::from_text(suggestion.policy());
     }
@@ -117,21 +123,27 @@ fn steps(climb: &mut Climb, log: &Log, mut policy: PolicyFile) -> Result<()> {
         climb.add(Step::Compact, "+ compact = true", left, "whole bodies, until `auditfold expand`");
     }
     let setting = &climb.report.setting;
-    let can_set_a_policy = !setting.source.is_managed() && setting.audit_policy.is_none();
-    let stricter = if can_set_a_policy { audit_policy::rung(log, &policy)? } else { None };
-    if let Some(rung) = &stricter {
-        let left = left_of(log, &policy, |line| rung.policy.write(line))?;
-        climb.add(Step::AuditPolicy, "+ suggest --audit-policy", left, &rung.gives_up);
+    let mut stricter = None;
+    if !setting.source.is_managed() && setting.audit_policy.is_none() {
+        let (mut left, mut gives_up) = (climb.left, NOTHING_TO_ADD.into());
+        if let Some(rung) = audit_policy::rung(log, &policy)? {
+            // A lower level can take away the very bodies that let a rule fold.
+            let tried = left_of(log, &policy, |line| rung.policy.write(line))?;
+            if tried.bytes < left.bytes {
+                (left, gives_up, stricter) = (tried, rung.gives_up, Some(rung.policy));
+            }
+        }
+        climb.add(Step::AuditPolicy, "+ suggest --audit-policy", left, gives_up);
     }
     let callers = climb.report.causes_to_fix().count() as u64;
     if callers > 0 {
         let left = left_of(log, &policy, |line| match &stricter {
             _ if Event::parse(line).is_some_and(|event| climb.report.is_fixed_away(&event)) => None,
-            Some(rung) => rung.policy.write(line),
+            Some(stricter) => stricter.write(line),
             None => trial::whole(line),
         })?;
         let title = format!("+ fix {}", counted(callers, "caller"));
-        climb.add(Step::FixCallers, title, left, "nothing, but it takes their owners' time");
+        climb.add(Step::FixCallers, title, left, "nothing in the log");
     }
     Ok(())
 }

@@ -110,7 +110,8 @@ fn lines(report: &Report, floods: &[&Cause]) -> Vec<Line> {
     let ordinary = callers.filter(|row| !is_explained(&row.key.user, row.part.bytes));
     let mut lines: Vec<(u64, Line)> = ordinary
         .map(|row| {
-            (row.part.bytes, line("normal", &row.key.user, "Mixed work, and no large loop", &row.part))
+            let what = format!("Its largest: {}", row.key.top_request.as_deref().unwrap_or("unknown"));
+            (row.part.bytes, line("normal", &row.key.user, &printable(&what), &row.part))
         })
         .chain(with(Severity::Normal).take(MOST_OTHERS).map(|cause| (cause.part.bytes, of_cause(cause))))
         .collect();
@@ -173,8 +174,9 @@ fn sums(report: &Report) -> Vec<(&'static str, String)> {
     let volume = a_month(downstream.bytes_per_month, downstream.bytes);
     let at_source =
         format!("Folding cannot cut the bill of {}. {fix} {}", provider.store, provider.own_means);
-    vec![
-        ("At the source", at_source.trim_end().into()),
-        ("Downstream", format!("Folding cuts a copy for a SIEM by {volume}{price}.")),
-    ]
+    let downstream = match downstream.bytes {
+        0 => "Folding would not shrink a copy for a SIEM.".into(),
+        _ => format!("Folding cuts a copy for a SIEM by {volume}{price}."),
+    };
+    vec![("At the source", at_source.trim_end().into()), ("Downstream", downstream)]
 }

@@ -140,10 +140,10 @@ impl Measured {
             left: Amount { events: whole.events - leases.events, bytes: whole.bytes - leases.bytes },
             title: "Or just drop leases".into(),
             gives_up: format!(
-                "{}, {} protected, {} in all",
+                "{} and {}, among {}",
                 counted(hidden.takeovers, "takeover"),
-                count(hidden.protected_events),
-                counted(leases.events, "event"),
+                counted(hidden.protected_events, "protected event"),
+                count(leases.events),
             ),
         }
     }

@@ -1,5 +1,6 @@
 //! Adds up what a log holds. A record counts as the events that it stands for, so folding changes no table.
 
+use ahash::HashMap;
 use serde::Serialize;
 
 use super::bounded::{Bounded, Weighed};
@@ -8,6 +9,7 @@ use super::prices::Prices;
 use super::scale::{Part, Scale};
 use super::timeline::{Span, Timeline};
 use super::weight::Weight;
+use super::words::request;
 use crate::amount::Amount;
 use crate::envelope::{Platform, gke};
 use crate::event::{Event, Folded, LogLine, Time, before_the_cut, without_numbers};
@@ -74,6 +76,8 @@ pub struct Row<K> {
 #[derive(Serialize)]
 pub struct Caller {
     pub user: String,
+    /// Its verb and resource with the most bytes.
+    pub top_request: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -208,7 +212,7 @@ impl Traffic {
             table: &Bounded<N, Weight>,
             most: usize,
             scale: &Scale,
-            key: fn([String; N]) -> K,
+            key: impl Fn([String; N]) -> K,
         ) -> Vec<Row<K>> {
             let ranked = table.ranked().into_iter().take(most);
             ranked
@@ -220,8 +224,15 @@ impl Traffic {
             key: Message { message: messages.first.clone() },
             part: scale.part(messages.amount),
         };
+        let lightest_first = self.activities.ranked().into_iter().rev();
+        let top_requests: HashMap<&str, [&str; 2]> =
+            lightest_first.map(|([user, verb, resource], _)| (user, [verb, resource])).collect();
+        let caller = |[user]: [String; 1]| Caller {
+            top_request: top_requests.get(&*user).map(|[verb, resource]| request(verb, resource)),
+            user,
+        };
         Tables {
-            callers: rows(&self.callers, MOST_CALLERS, scale, |[user]| Caller { user }),
+            callers: rows(&self.callers, MOST_CALLERS, scale, caller),
             user_agents: rows(&self.user_agents, MOST_ROWS, scale, |[user_agent]| UserAgent { user_agent }),
             requests: rows(&self.requests, MOST_ROWS, scale, |[verb, resource]| Request { verb, resource }),
             objects: rows(&self.objects, MOST_ROWS, scale, |[resource, name]| Object { resource, name }),

@@ -72,7 +72,7 @@ fn subtitle(report: &Report) -> String {
         .map(|it| format!(" in {} from {} UTC", duration(it.seconds), moment(&it.first)));
     format!(
         "{} ({}){}, written on {}, under {policy}{host}",
-        counted(report.events_in, "event"),
+        counted(report.events_in, if report.tables.callers.is_empty() { "line" } else { "event" }),
         size(report.bytes_in),
         period.unwrap_or_default(),
         Provider::of(report.setting.source).name
@@ -125,7 +125,10 @@ fn ladder(report: &Report) -> Ladder {
     let row = |rung: &Rung| LadderRow {
         title: rung.title.clone(),
         figures: cells(
-            format!("{}{:.1}×", if rung.is_estimate { "~" } else { "" }, rung.times_smaller),
+            match rung.bytes {
+                0 => "-".into(),
+                _ => format!("{}{:.1}×", if rung.is_estimate { "~" } else { "" }, rung.times_smaller),
+            },
             rung.bytes,
             [rung.dollars_per_month, rung.store_dollars_per_month, rung.siem_dollars_per_month],
         ),

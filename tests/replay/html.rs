@@ -15,7 +15,10 @@ fn hostile_report() -> Desk {
         let refused = with(event(at, "get", MARKUP, MARKUP), "/responseStatus/code", 403);
         with(with(refused, "/userAgent", format!("agent{MARKUP}")), "/user/username", MARKUP)
     };
-    let desk = Desk::new().with("<i>log", log_of(every(1.0, 99, hostile)));
+    let stranger =
+        |at, _| with(event(at + 99.0, "get", "pods", "p"), "/user/username", format!("agent {MARKUP}"));
+    let desk = Desk::new()
+        .with("<i>log", log_of(every(1.0, 99, hostile).into_iter().chain(every(1.0, 99, stranger))));
     desk.says("replay <i>log --html report.html", 0);
     desk
 }
@@ -55,6 +58,9 @@ fn markup_in_the_log_stays_text_in_chromium() {
         .unwrap();
     let dom = String::from_utf8(output.stdout).unwrap();
     let as_text = MARKUP.replace('<', "&lt;").replace('>', "&gt;");
-    assert_mentions(&dom, &["<title>auditfold: &lt;i&gt;log</title>", &format!("agent{as_text}"), "<svg"]);
+    assert_mentions(
+        &dom,
+        &["<title>auditfold: &lt;i&gt;log</title>", &format!("agent{as_text}"), "<svg", "<code>machines"],
+    );
     assert!(!dom.contains("<script") && !dom.contains("<img"), "{dom}");
 }

@@ -63,6 +63,15 @@ fn each_rung_is_what_its_command_gives() {
 }
 
 #[test]
+fn no_rung_leaves_more_than_the_one_below() {
+    let desk = Desk::new().with("log", fs::read(Recording::named("operators").path).unwrap());
+    let report = desk.replay("log").report;
+    let bytes: Vec<u64> =
+        rows(&report, "ladder").iter().map(|rung| rung["bytes"].as_u64().unwrap()).collect();
+    assert!(bytes.len() >= 4 && bytes.iter().rev().is_sorted(), "{bytes:?}");
+}
+
+#[test]
 fn standard_input_gives_the_same_ladder() {
     let desk = Desk::new().with("log", mixed_log());
     let piped = desk.command("replay - --json").write_stdin(mixed_log()).unwrap().stdout;
