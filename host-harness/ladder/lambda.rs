@@ -20,9 +20,10 @@ pub struct Buffer {
     seconds: f64,
 }
 
+/// What `init firehose` sets for S3.
 impl Default for Buffer {
     fn default() -> Self {
-        Self { megabytes: 3.0, seconds: 900.0 }
+        Self { megabytes: 3.0, seconds: 300.0 }
     }
 }
 

@@ -39,7 +39,7 @@ pub struct Options {
     /// How the further steps are measured: suggested rules, compact records, an audit Policy, a fix
     #[arg(long, value_enum, default_value_t = Extent::Quick)]
     ladder: Extent,
-    /// Show the saving of `auditfold lambda` behind this Firehose buffer [default on EKS: 3MB,900s]
+    /// Show the saving of `auditfold lambda` behind this Firehose buffer [default on EKS: 3MB,300s]
     #[arg(long, value_name = "SIZE,TIME")]
     lambda_buffer: Option<Buffer>,
 }

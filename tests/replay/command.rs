@@ -10,7 +10,8 @@ fn the_sample_is_live_eks_and_is_accounted_for() {
     assert_eq!(report["events_in"], 18_994);
     assert_eq!(report["records_out"], crate::support::lines(&out).count());
     assert_eq!(report["bytes_out"], out.iter().filter(|&&byte| byte != b'\n').count());
-    Recording::live_eks().assert_accounted_for(&out, 2.0);
+    Recording::live_eks().assert_accounted_for(&out, 3.8);
+    insta::assert_snapshot!(desk.says("replay --sample --ladder off", 0));
 }
 
 #[test]
