@@ -10,3 +10,4 @@ mod policies;
 mod query;
 mod replay;
 mod vector;
+mod verify;

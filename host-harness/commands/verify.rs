@@ -1,29 +1,46 @@
 //! `auditfold verify`: proves that a filtered log accounts for the raw one.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
+use crate::event::{Time, parse_moment};
+use crate::filter::Component;
 use crate::input::Log;
-use crate::verify::{self, Allowances, Outcome, Protection};
+use crate::policy_file::PolicyFile;
+use crate::stdio;
+use crate::verify::{self, Allowances, Outcome, Policy, Protection, Slice, Uncounted};
+
+const MOST_PENDING_ROWS: usize = 10;
 
 #[derive(clap::Args)]
 #[command(after_help = "Exits with 0 if the logs agree, 1 if they do not, and 2 if one cannot be read.")]
 pub struct Args {
-    /// The log before the filter: a file in any form that replay reads, a folder, or -
+    /// The log before the filter: a file in any form that replay reads, a folder with those of several servers, or -
     raw: PathBuf,
-    /// The log after the filter, with every count released
+    /// The log after the filter, likewise
     filtered: PathBuf,
-    /// Protections that the policy reaches on purpose, as in its reach_protected
+    /// The filter's policy. Without it, rules that are not built in get weaker checks
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Check only the events from this time on, such as 2026-03-01T10:00:00Z, "2026-03-01 10:00" in UTC, or 90m
+    #[arg(long, value_name = "TIME", value_parser = parse_moment)]
+    since: Option<Time>,
+    /// Check only the events before this time
+    #[arg(long, value_name = "TIME", value_parser = parse_moment)]
+    until: Option<Time>,
+    /// The filter is still running: check up to the end of the raw log, and list the counts that it still holds
+    #[arg(long)]
+    running: bool,
+    /// Without --policy: protections that the policy reaches on purpose, as in its reach_protected
     #[arg(long, value_name = "PROTECTION", value_delimiter = ',')]
     allow: Vec<Protection>,
-    /// A user name that the policy's `machines` adds; * stands for any text
+    /// Without --policy: a user name that the policy's `machines` adds; * stands for any text
     #[arg(long, value_name = "USER")]
     machine: Vec<String>,
-    /// A rule that ignores names or real changes on purpose. Its counts need add up only for each caller, verb,
-    /// resource and response code
+    /// Without --policy: a rule that samples, or ignores names or real changes on purpose. Its counts need add up
+    /// only for each caller, verb, resource and response code
     #[arg(long, value_name = "RULE")]
     lossy_rule: Vec<String>,
     /// Print the outcome as JSON
@@ -37,20 +54,36 @@ pub fn run(args: Args) -> Result<ExitCode> {
         !is_standard_input(&args.raw) || !is_standard_input(&args.filtered),
         "only one of the logs can be -"
     );
+    ensure!(
+        args.since.zip(args.until).is_none_or(|(since, until)| since < until),
+        "--since must be before --until"
+    );
+    let file = PolicyFile::load(args.policy.as_deref())?;
+    let allowances = Allowances {
+        digest: digest_of(&file)?,
+        policy: Policy::read(&file.text).with_context(|| file.name.clone())?,
+        is_given: args.policy.is_some(),
+        protections: args.allow,
+        machines: args.machine,
+        lossy_rules: args.lossy_rule,
+    };
     let raw = Log::open(&[args.raw])?;
     if raw.lines() == 0 {
         return Err(raw.no_events());
     }
     let filtered = Log::open(&[args.filtered])?;
-    let allowances =
-        Allowances { protections: args.allow, machines: args.machine, lossy_rules: args.lossy_rule };
-    let outcome = verify::verify(&raw, &filtered, &allowances)?;
+    let slice = Slice { since: args.since, until: args.until };
+    let slice = if args.running { verify::up_to_its_end(&raw, slice)? } else { slice };
+    let outcome = verify::verify(&raw, &filtered, &allowances, slice)?;
     let text = if args.json { serde_json::to_string_pretty(&outcome)? } else { describe(&outcome) };
-    match writeln!(io::stdout(), "{text}") {
-        // The exit code is the answer, whether or not anyone reads the reasons to their end.
-        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(if outcome.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
-    }
+    stdio::show(text + "\n")?;
+    Ok(if outcome.ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// What `check` prints, or its error. This is all that the filter is asked: it never sees an event here.
+fn digest_of(policy: &PolicyFile) -> Result<Option<String>> {
+    let effective = Component::check(policy)?.effective;
+    Ok(effective.lines().next().and_then(|line| line.strip_prefix("# policy ")).map(String::from))
 }
 
 fn describe(outcome: &Outcome) -> String {
@@ -65,11 +98,40 @@ fn describe(outcome: &Outcome) -> String {
             more => lines.push(format!("  and {more} more")),
         }
     }
+    lines.extend(list(
+        &outcome.before_start,
+        "before the start",
+        "may be in counts from before the logs start",
+    ));
+    lines.extend(list(
+        &outcome.pending,
+        "pending",
+        "wait for a count that the filtered log does not have yet",
+    ));
     lines.extend(notes.iter().map(|note| format!("note: {note}")));
     let failed: Vec<String> = faults.iter().map(|fault| format!("{} {}", fault.check, fault.count)).collect();
     let verdict = if failed.is_empty() { "ok".into() } else { format!("FAILED ({})", failed.join(", ")) };
+    let open = match outcome.pending.events {
+        0 => String::new(),
+        events => format!(", {events} events pending"),
+    };
     lines.push(format!(
-        "{verdict}: {events_in} events to {records_out} records, {bytes_in} bytes to {bytes_out}"
+        "{verdict}: {events_in} events to {records_out} records, {bytes_in} bytes to {bytes_out}{open}"
     ));
     lines.join("\n")
+}
+
+fn list(Uncounted { events, counts }: &Uncounted, title: &str, meaning: &str) -> Vec<String> {
+    if *events == 0 {
+        return Vec::new();
+    }
+    let shown = &counts[..counts.len().min(MOST_PENDING_ROWS)];
+    let mut lines = vec![format!("{title}: {events} repeats {meaning}")];
+    lines.extend(
+        shown.iter().map(|row| format!("  {} from {} to {}: {}", row.events, row.first, row.last, row.of)),
+    );
+    if let more @ 1.. = events - shown.iter().map(|row| row.events).sum::<u64>() {
+        lines.push(format!("  and {more} more"));
+    }
+    lines
 }

@@ -11,6 +11,13 @@ pub struct Place {
     pub(super) line: u64,
 }
 
+impl Place {
+    /// The file's place among `Log::names`.
+    pub fn file(self) -> usize {
+        self.file as usize
+    }
+}
+
 /// A bare event, or a line that is not one, as it was. It has no line feed.
 #[derive(Clone, Copy)]
 pub struct Line<'a> {

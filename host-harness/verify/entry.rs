@@ -1,86 +1,149 @@
 //! One line of either log, as the checks see it.
 
-use std::borrow::Cow;
+use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
-use super::fingerprint::{Digest, Fingerprint, digest};
+use super::digest::{Digest, digest};
 use super::group::Group;
-use crate::event::{Event, LogLine, Time};
-use crate::input::Line;
+use super::key;
+use super::request::Request;
+use crate::event::{Folded, LogLine, Time};
+use crate::input::{Line, Place};
 
 /// What became of a raw event.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Fate {
+    /// It came out as it was.
     Whole,
-    /// It came out with a count, and with whatever bodies it had.
-    Carried,
-    /// It did not come out, or came out with a count and without its bodies.
-    Hidden,
+    /// It came out with a count.
+    Carrier,
+    Dropped,
+    /// It has no record, and lies outside the slice of time.
+    Outside,
 }
 
 pub struct Entry<'a> {
-    pub line: Line<'a>,
-    pub event: Option<Event<'a>>,
-    pub group: Group,
-    /// The event, or the message of a log line.
-    text: Cow<'a, [u8]>,
-    folded: Option<String>,
-    line_end: usize,
+    pub place: Place,
+    pub time: Option<Time>,
+    pub content: Content<'a>,
+    bytes: &'a [u8],
+}
+
+#[expect(clippy::large_enum_variant, reason = "one lives at a time, and most are events")]
+pub enum Content<'a> {
+    Event(Request<'a>),
+    LogLine(LogLine<'a>),
+}
+
+/// Equal for an event and its record, whatever a shipper did to the spelling.
+#[derive(Clone, Copy, PartialEq, Hash)]
+pub struct Fingerprint {
+    /// Everything but the bodies and `folded`.
+    pub head: Digest,
+    pub bodies: Option<Digest>,
+    pub folded: Option<Digest>,
 }
 
 impl<'a> Entry<'a> {
-    pub fn read(line: Line<'a>) -> Self {
+    pub fn read(Line { bytes, place }: Line<'a>) -> Self {
+        let (time, content) = match Request::parse(bytes) {
+            Some(request) => (request.time, Content::Event(request)),
+            None => {
+                let line = LogLine::parse(bytes);
+                (line.time(), Content::LogLine(line))
+            }
+        };
+        Self { place, time, content, bytes }
+    }
+
+    pub fn request(&self) -> Option<&Request<'a>> {
+        match &self.content {
+            Content::Event(request) => Some(request),
+            Content::LogLine(_) => None,
+        }
+    }
+
+    pub fn group(&self) -> Group {
+        match &self.content {
+            Content::Event(request) => Group::of_event(request),
+            Content::LogLine(line) => Group::of_message(&line.message),
+        }
+    }
+
+    /// The JSON of the `folded` field.
+    fn folded_json(&self) -> Option<&str> {
         #[derive(Deserialize)]
         struct Marked<'a> {
             #[serde(borrow)]
             folded: &'a RawValue,
         }
 
-        let Some(event) = Event::parse(line.bytes) else {
-            let LogLine { message, folded, line_end } = LogLine::parse(line.bytes);
-            return Self {
-                line,
-                event: None,
-                group: Group::of_message(&message),
-                text: message,
-                folded,
-                line_end,
-            };
-        };
-        let marked = event.folded.as_ref().and_then(|_| serde_json::from_slice::<Marked>(line.bytes).ok());
-        let folded = marked.map(|marked| marked.folded.get().into());
-        Self {
-            line,
-            group: Group::of_event(&event),
-            event: Some(event),
-            text: line.bytes.into(),
-            folded,
-            line_end: 0,
+        match &self.content {
+            Content::Event(request) => {
+                request.folded.as_ref()?;
+                Some(serde_json::from_slice::<Marked>(self.bytes).ok()?.folded.get())
+            }
+            Content::LogLine(line) => line.folded.as_deref(),
         }
     }
 
-    /// The JSON of the `folded` field.
-    pub fn folded(&self) -> Option<&str> {
-        self.folded.as_deref()
+    pub fn folded(&self) -> Option<Folded<'_>> {
+        serde_json::from_str(self.folded_json()?).ok()
     }
 
     /// Cheap, and equal for an event and its record. A log line has none.
     pub fn name(&self) -> Option<Digest> {
-        self.event.as_ref().map(|event| digest([&*event.audit_id, &*event.stage]))
+        self.request().map(|request| digest((&*request.audit_id, &*request.stage)))
     }
 
-    pub fn fingerprint(&self) -> Fingerprint {
-        Fingerprint::of(&self.text, self.folded())
-    }
-
-    pub fn time(&self) -> Option<Time> {
-        self.event.as_ref()?.time()
+    /// `is_added` tells the top-level fields that a shipper added. It is asked about all that one could have.
+    pub fn fingerprint(&self, is_added: &dyn Fn(&str) -> bool) -> Fingerprint {
+        let json = self.folded_json().and_then(|json| serde_json::from_str(json).ok());
+        let folded = json.as_ref().map(key::of_value);
+        let of_object = |members: &Map<String, Value>, is_event: bool| {
+            let is_body = |name: &str| is_event && matches!(name, "requestObject" | "responseObject");
+            let is_own = |name: &str| is_event && key::AUDIT_FIELDS.contains(&name);
+            let head = key::of_members(members, |name, value| {
+                let is_left_out = is_body(name)
+                    || is_event && (name == "folded" && folded.is_some() || key::says_nothing(name, value))
+                    || !is_own(name) && is_added(name);
+                (!is_left_out).then(|| key::of_value(value))
+            });
+            let bodies =
+                || key::of_members(members, |name, value| is_body(name).then(|| key::of_value(value)));
+            Fingerprint { head, bodies: members.keys().any(|name| is_body(name)).then(bodies), folded }
+        };
+        let of_text = |text: &[u8]| Fingerprint { head: digest(text.trim_ascii_end()), bodies: None, folded };
+        match &self.content {
+            Content::Event(request) => match request.json().as_object() {
+                Some(members) => of_object(members, true),
+                None => of_text(self.bytes),
+            },
+            Content::LogLine(line) => match serde_json::from_slice(&line.message) {
+                Ok(members) => of_object(&members, false),
+                Err(_) => of_text(&line.message),
+            },
+        }
     }
 
     /// What the line adds to `folded.bytes`.
     pub fn size(&self) -> u64 {
-        (self.text.len() + self.line_end) as u64
+        match &self.content {
+            Content::Event(_) => self.bytes.len() as u64,
+            Content::LogLine(line) => (line.message.len() + line.line_end) as u64,
+        }
+    }
+
+    /// The names of its top-level fields.
+    pub fn field_names(&self) -> Vec<String> {
+        let json = match &self.content {
+            Content::Event(_) => self.bytes,
+            Content::LogLine(line) => &line.message,
+        };
+        serde_json::from_slice::<BTreeMap<String, IgnoredAny>>(json).unwrap_or_default().into_keys().collect()
     }
 }

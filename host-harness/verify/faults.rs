@@ -2,9 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use anyhow::Result;
 use serde::Serialize;
 
+use super::entry::Entry;
 use crate::event::printable;
+use crate::input::{Log, Place};
 
 const MOST_EXAMPLES: usize = 5;
 
@@ -18,6 +21,8 @@ pub enum Check {
     First,
     Protected,
     Changes,
+    Rules,
+    Policy,
 }
 
 impl Check {
@@ -27,16 +32,20 @@ impl Check {
                 ("invented", "every record is one raw event, unchanged but for `folded` and its bodies")
             }
             Self::Bodies => {
-                ("bodies", "a record without its bodies points at an earlier record that has them")
+                ("bodies", "a record without its bodies points at an earlier record with the same ones")
             }
-            Self::Counts => ("counts", "the counts add up for each caller, verb, object and response code"),
-            Self::Bytes => ("bytes", "folded.bytes adds up likewise"),
-            Self::Times => ("times", "folded.first and folded.last are the times of the events counted"),
+            Self::Counts => ("counts", "every dropped event is in the count of a record that it repeats"),
+            Self::Bytes => ("bytes", "folded.bytes is the size of the events counted"),
+            Self::Times => ("times", "folded.first, last and minutes are the times of the events counted"),
             Self::First => ("first", "the first event of its kind arrives whole"),
             Self::Protected => {
-                ("protected", "protected events arrive whole; --allow names those a policy reaches")
+                ("protected", "protected events arrive whole, unless --policy or --allow reaches them")
             }
-            Self::Changes => ("changes", "changes arrive whole; --lossy-rule names a rule that ignores some"),
+            Self::Changes => {
+                ("changes", "changes arrive whole, unless --policy or --lossy-rule allows otherwise")
+            }
+            Self::Rules => ("rules", "each count is of a rule that may fold such events"),
+            Self::Policy => ("policy", "folded.policy is the digest of the policy that was given"),
         }
     }
 }
@@ -55,21 +64,80 @@ pub struct Example {
     pub problem: String,
 }
 
+/// The number of a line of the filtered log, in the order in which it is stored.
+pub type Ordinal = u64;
+
+enum Site {
+    Raw(Place),
+    /// Its place and its description are read again at the end, so that no record need keep them.
+    Record(Ordinal),
+}
+
 #[derive(Default)]
-pub struct Faults(BTreeMap<Check, Fault>);
+struct Failures {
+    count: u64,
+    examples: Vec<(Site, String)>,
+}
+
+#[derive(Default)]
+pub struct Faults(BTreeMap<Check, Failures>);
 
 impl Faults {
-    pub fn add(&mut self, check: Check, place: String, problem: String) {
-        let (name, rule) = check.name_and_rule();
-        let fault =
-            self.0.entry(check).or_insert(Fault { check: name, rule, count: 0, examples: Vec::new() });
-        fault.count += 1;
-        if fault.examples.len() < MOST_EXAMPLES {
-            fault.examples.push(Example { place, problem: printable(&problem) });
+    /// The same problem is shown once, however many events have it.
+    pub fn in_raw(&mut self, check: Check, place: Place, problem: impl FnOnce() -> String) {
+        let Some(examples) = self.count(check) else { return };
+        let problem = problem();
+        if examples.iter().all(|(_, other)| *other != problem) {
+            examples.push((Site::Raw(place), problem));
         }
     }
 
-    pub fn into_list(self) -> Vec<Fault> {
-        self.0.into_values().collect()
+    pub fn in_record(&mut self, check: Check, record: Ordinal, problem: impl Into<String>) {
+        if let Some(examples) = self.count(check) {
+            examples.push((Site::Record(record), problem.into()));
+        }
+    }
+
+    /// Returns the examples, if there is room for one more.
+    fn count(&mut self, check: Check) -> Option<&mut Vec<(Site, String)>> {
+        let failures = self.0.entry(check).or_default();
+        failures.count += 1;
+        Some(&mut failures.examples).filter(|examples| examples.len() < MOST_EXAMPLES)
+    }
+
+    pub fn into_list(self, raw: &Log, filtered: &Log) -> Result<Vec<Fault>> {
+        let records = self.describe_records(filtered)?;
+        let example = |(site, problem): (Site, String)| match site {
+            Site::Raw(place) => Example { place: raw.locate(place), problem: printable(&problem) },
+            Site::Record(ordinal) => {
+                let (place, description) = &records[&ordinal];
+                Example { place: place.clone(), problem: printable(&format!("{problem}: {description}")) }
+            }
+        };
+        let fault = |(check, Failures { count, examples }): (Check, Failures)| {
+            let (check, rule) = check.name_and_rule();
+            Fault { check, rule, count, examples: examples.into_iter().map(example).collect() }
+        };
+        Ok(self.0.into_iter().map(fault).collect())
+    }
+
+    fn describe_records(&self, filtered: &Log) -> Result<BTreeMap<Ordinal, (String, String)>> {
+        let mut records = BTreeMap::new();
+        for (site, _) in self.0.values().flat_map(|failures| &failures.examples) {
+            if let Site::Record(ordinal) = site {
+                records.insert(*ordinal, Default::default());
+            }
+        }
+        let mut ordinal = 0;
+        if !records.is_empty() {
+            filtered.for_each_as_stored(|line| {
+                if let Some(record) = records.get_mut(&ordinal) {
+                    *record = (filtered.locate(line.place), Entry::read(line).group().to_string());
+                }
+                ordinal += 1;
+                Ok(())
+            })?;
+        }
+        Ok(records)
     }
 }

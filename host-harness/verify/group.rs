@@ -1,8 +1,8 @@
-//! The fields by which counts must add up, and the subsets of them that a sample keeps exact.
+//! The fields that describe an event, and by which the counts of a sample or of an unknown rule must add up.
 
 use std::fmt;
 
-use super::fingerprint::{Digest, canonical, digest};
+use super::digest::{Digest, digest};
 use crate::event::{Event, without_numbers};
 
 /// The words are those of `folded.exact`, but for the last two, which only an ordinary count keeps.
@@ -31,6 +31,14 @@ impl Exact {
     pub fn of<'w>(words: impl IntoIterator<Item = &'w str>) -> Self {
         let bit = |word| FIELDS.iter().position(|field| *field == word).map_or(0, |index| 1 << index);
         Self(words.into_iter().fold(0, |bits, word| bits | bit(word)))
+    }
+
+    pub fn common_with(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+
+    pub fn has_uri(self) -> bool {
+        self.common_with(Self::of(["uri"])).0 != 0
     }
 
     /// What a sample keeps unless it says otherwise.
@@ -67,14 +75,13 @@ impl Group {
 
     pub fn of_message(message: &[u8]) -> Self {
         let mut fields: [String; FIELDS.len()] = Default::default();
-        fields[FIELDS.len() - 1] = without_numbers(canonical(&String::from_utf8_lossy(message)).as_bytes());
+        fields[FIELDS.len() - 1] = without_numbers(message);
         Self(fields)
     }
 
     pub fn digest(&self, exact: Exact) -> Digest {
-        digest(
-            self.0.iter().enumerate().filter(|(index, _)| exact.0 >> index & 1 == 1).map(|(_, field)| field),
-        )
+        let kept = self.0.iter().enumerate().filter(|(index, _)| exact.0 >> index & 1 == 1);
+        digest(kept.collect::<Vec<_>>())
     }
 }
 

@@ -1,38 +1,57 @@
-//! Checks that a filtered log accounts for the raw one. It shares no code and no list with the engine.
+//! Checks that a filtered log accounts for the raw one. It shares no code with the engine.
 //!
-//! The filtered log is indexed first. Each raw line then either finds its record, or must be covered by a count.
+//! `records` indexes the filtered log. `pairing` finds each raw event's record, and with it the key of each
+//! count. `review` then takes the events that did not arrive whole: each must fit a count (`matching`), repeat a
+//! whole event (`witnesses`), and have changed nothing (`order`).
 
-mod changes;
-mod counts;
+mod count;
+mod digest;
 mod entry;
 mod faults;
-mod fingerprint;
 mod group;
+mod habits;
+mod key;
+mod matching;
+mod multiset;
+mod notes;
+mod order;
+mod pairing;
+mod pending;
+mod pointers;
+mod policy;
 mod protection;
 mod records;
+mod request;
+mod review;
+mod slice;
+mod standards;
+mod witnesses;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use serde::Serialize;
 
 pub use faults::Fault;
+pub use pending::Uncounted;
+pub use policy::Policy;
 pub use protection::Protection;
+pub use slice::Slice;
+pub use standards::Allowances;
 
-use changes::Changes;
-use counts::Counts;
 use entry::{Entry, Fate};
-use faults::{Check, Faults};
+use faults::Faults;
+use matching::Matching;
+use order::Order;
+use pairing::Pairing;
 use records::Records;
+use review::{Findings, Review};
+use slice::Edges;
+use standards::{Standard, Standards};
 
+use crate::amount::Amount;
 use crate::input::Log;
 
-/// What the user says that the policy does on purpose.
-pub struct Allowances {
-    pub protections: Vec<Protection>,
-    /// Patterns for more user names that are machines.
-    pub machines: Vec<String>,
-    /// Rules that are held only to what a sample is.
-    pub lossy_rules: Vec<String>,
-}
+/// The filter counts a container runtime's prefix and a line end, which reading the raw log takes off.
+const MOST_FRAMING_BYTES: u64 = 48;
 
 #[derive(Serialize)]
 pub struct Outcome {
@@ -43,44 +62,73 @@ pub struct Outcome {
     pub bytes_out: u64,
     pub faults: Vec<Fault>,
     pub notes: Vec<String>,
+    /// The digests in `folded.policy`.
+    pub policies: Vec<String>,
+    pub weakly_checked_rules: Vec<String>,
+    /// Repeats whose count the filter may still hold.
+    pub pending: Uncounted,
+    /// Repeats whose count may lie before the logs start.
+    pub before_start: Uncounted,
 }
 
-pub fn verify(raw: &Log, filtered: &Log, allowances: &Allowances) -> Result<Outcome> {
+pub fn verify(raw: &Log, filtered: &Log, allowances: &Allowances, slice: Slice) -> Result<Outcome> {
     let mut faults = Faults::default();
-    let mut counts = Counts::default();
-    let mut changes = Changes::default();
-    let mut records = Records::index(filtered, &mut counts, &allowances.lossy_rules)?;
-    let mut bytes_in = 0;
+    let mut records = Records::index(raw, filtered, slice)?;
+    let standards = Standards::new(allowances, &records.labels, slice.since.or(slice.until).is_some());
+    let pairing = Pairing::of(raw, &mut records, &standards, slice)?;
+    ensure!(pairing.amount.events > 0, "no event of the raw log lies between --since and --until");
+    records.judge(raw, filtered, &mut faults)?;
+    pairing.judge(&records, &standards, allowances, slice, &mut faults);
+
+    let edges = Edges::new(slice, pairing.span.unwrap_or_default(), records.span);
+    let mut carriers = pairing.carriers.iter().map(|&(index, key)| (&records.counts[index], key));
+    let keyed = carriers.clone().filter_map(|(count, key)| Some((key?, count))).collect();
+    let has_several_servers = pairing.has_several_servers();
+    let (matching, order) = (Matching::new(keyed, has_several_servers), Order::new(raw, has_several_servers));
+    let mut review = Review::new(&records, &standards, &edges, matching, order, faults);
+    let mut fates = pairing.fates.iter();
     raw.for_each(|line| {
-        bytes_in += line.bytes.len() as u64;
-        let entry = Entry::read(line);
-        let fate = records.find(&entry, &mut counts);
-        let exact_rule = counts.add_raw(&entry, fate);
-        let Some(event) = &entry.event else { return Ok(()) };
-        if fate != Fate::Whole {
-            let covering = protection::covering(event, &allowances.machines);
-            if let Some(protection) = covering.iter().find(|it| !allowances.protections.contains(it)) {
-                let problem = format!("was folded or lost, but is protected ({protection}): {}", entry.group);
-                faults.add(Check::Protected, raw.locate(line.place), problem);
-            }
-        }
-        changes.add(event, line.place, fate, exact_rule);
+        let fate = fates.next().copied().unwrap_or(Fate::Dropped);
+        review.add(&Entry::read(line), fate, (fate == Fate::Carrier).then(|| carriers.next()).flatten());
         Ok(())
     })?;
-    records.judge(raw, filtered, &mut faults);
-    counts.judge(raw, filtered, records.is_reencoded(), &mut faults);
-    let mut notes = changes.judge(raw, &mut faults);
-    if records.is_reencoded() {
-        notes.push("a shipper rewrote the JSON, so folded.bytes was checked only to within a tenth".into());
-    }
-    let faults = faults.into_list();
+
+    let is_size = |claimed, actual| is_plausible_size(claimed, actual, records.growth(), raw.is_bare());
+    let Findings { faults, pending, notes } = review.finish(is_size, allowances.policy.full_body_every);
+
+    let labels = notes::labels_in_use(&records, &standards);
+    let notes = [notes::on_records(&records, &labels, allowances), notes].concat();
+    let faults = faults.into_list(raw, filtered)?;
     Ok(Outcome {
         ok: faults.is_empty(),
-        events_in: raw.lines(),
-        records_out: filtered.lines(),
-        bytes_in,
-        bytes_out: records.bytes(),
+        events_in: pairing.amount.events,
+        records_out: records.amount.events,
+        bytes_in: pairing.amount.bytes,
+        bytes_out: records.amount.bytes,
         faults,
         notes,
+        policies: notes::policies(&labels),
+        weakly_checked_rules: [Standard::Unknown, Standard::Lossy]
+            .map(|it| notes::rules_held_to(&labels, it))
+            .concat(),
+        pending: pending.at_end(),
+        before_start: pending.at_start(),
     })
+}
+
+/// A shipper that rewrites events may have done so before the filter measured them, or after.
+fn is_plausible_size(claimed: u64, actual: Amount, growth: Option<u64>, is_bare: bool) -> bool {
+    let slack = growth.map_or(0, |_| actual.bytes / 10);
+    let added = growth.unwrap_or(0) + if is_bare { 0 } else { MOST_FRAMING_BYTES };
+    (actual.bytes - slack..=actual.bytes + slack + added * actual.events).contains(&claimed)
+}
+
+/// The slice that ends with the raw log, for a filter that is still running.
+pub fn up_to_its_end(raw: &Log, slice: Slice) -> Result<Slice> {
+    let mut latest = None;
+    raw.for_each_as_stored(|line| {
+        latest = latest.max(Entry::read(line).time);
+        Ok(())
+    })?;
+    Ok(Slice { until: slice.until.into_iter().chain(latest.map(|time| time + 1)).min(), ..slice })
 }

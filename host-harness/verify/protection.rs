@@ -1,13 +1,15 @@
 //! The events that must arrive whole, stated a second time so that a slip in the engine's list shows.
+//!
+//! Both lists are tested against `tests/data/protected.jsonl`.
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::net::IpAddr;
 
 use clap::ValueEnum;
 use serde::de::IgnoredAny;
 
-use crate::event::Event;
+use super::request::Request;
+use crate::event::form::is_number;
 
 /// The names are those of a rule's `reach_protected`.
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -36,117 +38,105 @@ impl fmt::Display for Protection {
     }
 }
 
-const MACHINES: [&str; 19] = [
-    "system:serviceaccount:*",
-    "system:node:*",
-    "system:apiserver",
-    "system:kube-controller-manager",
-    "system:kube-scheduler",
-    "system:kube-proxy",
-    "system:cloud-controller-manager",
-    "system:aggregator",
-    "system:kube-aggregator",
-    "system:konnectivity-server",
-    "system:node-problem-detector",
-    "eks:*",
-    "system:k3s-*",
-    "system:rke2-*",
-    "k3s-cloud-controller-manager",
-    "rke2-cloud-controller-manager",
-    "system:openshift-aggregator",
-    "system:ovn-node:*",
-    "system:multus:*",
-];
+const CLIENTS: [&str; 7] = ["kubectl", "oc/", "oc.exe", "k9s", "curl", "wget", "httpie"];
+const INTERACTIVE: [&str; 6] = ["exec", "attach", "portforward", "proxy", "log", "ephemeralcontainers"];
 
-const SENSITIVE_GROUPS: [&str; 4] = [
+const SENSITIVE_GROUPS: [&str; 5] = [
     "rbac.authorization.k8s.io",
+    "authorization.openshift.io",
     "admissionregistration.k8s.io",
     "certificates.k8s.io",
     "apiregistration.k8s.io",
 ];
 
-pub fn covering(event: &Event, more_machines: &[String]) -> Vec<Protection> {
-    let reference = &event.object_ref;
-    let (group, resource, subresource) =
-        (&*reference.api_group, &*reference.resource, &*reference.subresource);
-    let user = &*event.user.username;
-    let code = event.code().unwrap_or(0);
-    let is_core = |name| group.is_empty() && resource == name;
-    let is_anonymous = matches!(user, "system:anonymous" | "system:unsecured");
-    let is_machine = MACHINES
-        .into_iter()
-        .chain(more_machines.iter().map(String::as_str))
-        .any(|pattern| matches(pattern, user));
-    let is_review = group.ends_with(".k8s.io") && resource.ends_with("reviews");
-    let is_system_config = is_core("configmaps")
-        && reference.namespace == "kube-system"
-        && matches!(&*reference.name, "aws-auth" | "coredns");
-    let is_resumed_watch = event.verb == "watch"
-        && event.parameter("resourceVersion").is_some_and(|version| !matches!(&*version, "" | "0"));
+/// Parts of the keys of annotations.
+const VIOLATIONS: [&str; 5] =
+    ["violation", "validation_failure", "failed-open", "break-glass", "pod-security.kubernetes.io/error"];
+
+/// Parts of the message of a refusal.
+const DENIALS: [&str; 4] =
+    ["admission webhook", "ValidatingAdmissionPolicy", "MutatingAdmissionPolicy", "violates PodSecurity"];
+
+pub fn covering(request: &Request, is_machine: bool) -> Vec<Protection> {
+    let (resource, subresource) = (&*request.object_ref.resource, &*request.object_ref.subresource);
+    let code = request.code().unwrap_or(0);
+    let is_anonymous = matches!(&*request.user.username, "system:anonymous" | "system:unsecured");
     let annotations: BTreeMap<String, IgnoredAny> =
-        event.annotations.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default();
-    let is_annotated = |key| annotations.contains_key(key);
+        request.annotations.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default();
 
     let applies = |protection: &Protection| match protection {
-        Protection::Person => !is_machine && !is_anonymous && !user.is_empty() && !is_server_lock(event),
-        Protection::Impersonation => event.impersonated_user.is_some(),
+        Protection::Person => !is_machine && !is_anonymous,
+        Protection::Impersonation => request.impersonated_user.is_some(),
         Protection::CliClient => {
-            !is_anonymous && ["kubectl", "curl/"].iter().any(|client| event.user_agent.starts_with(client))
+            let agent = request.user_agent.to_ascii_lowercase();
+            !is_anonymous && CLIENTS.iter().any(|client| agent.starts_with(client))
         }
         Protection::Unauthenticated => code == 401,
         Protection::Forbidden => code == 403,
-        Protection::Anonymous => is_anonymous && !is_health_probe(event),
+        Protection::Anonymous => is_anonymous && !is_health_probe(request),
         Protection::Interactive => {
-            group.is_empty()
-                && matches!(
-                    subresource,
-                    "exec" | "attach" | "portforward" | "proxy" | "log" | "ephemeralcontainers"
-                )
+            code == 101
+                || INTERACTIVE.contains(&subresource)
+                || matches!(&*request.verb, "proxy" | "connect")
+                || !request.has_object() && request.path().starts_with("/logs")
         }
-        Protection::TokenRequest => is_core("serviceaccounts") && subresource == "token",
-        Protection::Secret => is_core("secrets") && !is_resumed_watch,
-        Protection::SelfReview => is_review && resource.starts_with("selfsubject"),
-        Protection::SensitiveWrite => {
-            let is_account = is_core("serviceaccounts") && subresource.is_empty();
-            event.is_write() && (SENSITIVE_GROUPS.contains(&group) || is_account || is_system_config)
-        }
-        Protection::CreateOrDelete => {
-            let is_created_or_deleted =
-                code == 201 || matches!(&*event.verb, "create" | "delete" | "deletecollection");
-            event.is_write() && is_created_or_deleted && event.succeeded() && !is_review
-        }
-        Protection::ServerError => event.is_write() && code >= 500,
+        Protection::TokenRequest => subresource == "token" || resource == "tokenrequests",
+        Protection::Secret => resource == "secrets" && !is_resumed_watch(request),
+        Protection::SelfReview => resource.starts_with("selfsubject"),
+        Protection::SensitiveWrite => !request.is_read() && is_sensitive(request),
+        Protection::CreateOrDelete => creates_or_deletes(request, code),
+        Protection::ServerError => !request.is_read() && code >= 500,
         Protection::PolicyViolation => {
-            is_annotated("pod-security.kubernetes.io/audit-violations")
-                || is_annotated("validation.policy.admission.k8s.io/validation_failure")
+            annotations.keys().any(|key| VIOLATIONS.iter().any(|sign| key.contains(sign)))
+                || code >= 300 && is_denial(request)
         }
-        Protection::Panic => event.stage == "Panic",
-        Protection::Truncated => is_annotated("audit.k8s.io/truncated"),
+        Protection::Panic => request.stage == "Panic",
+        Protection::Truncated => annotations.contains_key("audit.k8s.io/truncated"),
     };
     Protection::value_variants().iter().copied().filter(applies).collect()
 }
 
-fn is_health_probe(event: &Event) -> bool {
-    matches!(event.path().split('/').nth(1), Some("healthz" | "livez" | "readyz"))
+fn creates_or_deletes(request: &Request, code: u16) -> bool {
+    match &*request.verb {
+        // It deletes one object after another, so an error can come after some are gone.
+        "deletecollection" => true,
+        verb => {
+            (matches!(verb, "create" | "delete") && code < 400 || code == 201)
+                && !request.is_delegated_review()
+        }
+    }
 }
 
-/// RKE2 and k3s servers hold their own locks under the administrator's name.
-fn is_server_lock(event: &Event) -> bool {
-    let reference = &event.object_ref;
-    let address = event.address().parse::<IpAddr>().ok();
-    event.user.username == "system:admin"
-        && address.is_some_and(|address| address.to_canonical().is_loopback())
-        && matches!(&*event.verb, "get" | "update")
-        && matches!(&*reference.resource, "configmaps" | "leases")
-        && reference.namespace == "kube-system"
-        && matches!(&*reference.name, "rke2" | "rke2-etcd" | "k3s" | "k3s-etcd" | "cattle-controllers")
+fn is_denial(request: &Request) -> bool {
+    let message = request.json()["responseStatus"]["message"].as_str().unwrap_or_default();
+    DENIALS.iter().any(|sign| message.contains(sign))
 }
 
-/// `*` stands for any text.
-fn matches(pattern: &str, text: &str) -> bool {
-    let Some((first, rest)) = pattern.split_once('*') else { return pattern == text };
-    let (middle, last) = rest.rsplit_once('*').unwrap_or(("", rest));
-    let inner = text.strip_prefix(first).and_then(|text| text.strip_suffix(last));
-    let after = |text, part: &str| str::split_once(text, part).map(|(_, after)| after);
-    inner.and_then(|inner| middle.split('*').try_fold(inner, after)).is_some()
+fn is_health_probe(request: &Request) -> bool {
+    request.is_read()
+        && !request.has_object()
+        && matches!(request.path().split('/').nth(1), Some("healthz" | "livez" | "readyz"))
+}
+
+/// A watch that goes on from a version does not list what exists.
+fn is_resumed_watch(request: &Request) -> bool {
+    let may_list =
+        |(name, value): (&str, &str)| name.contains('%') || name == "sendInitialEvents" && value != "false";
+    request.verb == "watch"
+        && request
+            .parameters()
+            .find(|(name, _)| *name == "resourceVersion")
+            .is_some_and(|(_, it)| is_number(it))
+        && !request.parameters().any(may_list)
+}
+
+fn is_sensitive(request: &Request) -> bool {
+    let object = &request.object_ref;
+    let is_access_or_dns = match &*object.namespace {
+        "kube-system" => matches!(&*object.name, "aws-auth" | "kube-dns") || object.name.contains("coredns"),
+        namespace => namespace == "openshift-dns" && object.name == "dns-default",
+    };
+    SENSITIVE_GROUPS.contains(&&*object.api_group)
+        || object.api_group.is_empty() && object.resource == "serviceaccounts"
+        || is_access_or_dns && object.api_group != "coordination.k8s.io"
 }

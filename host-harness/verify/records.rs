@@ -1,142 +1,199 @@
 //! The records of the filtered log, each of which must find the raw event that it is.
 
-use std::collections::VecDeque;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
 
 use ahash::AHashMap;
 use anyhow::Result;
 
-use super::counts::{Claim, Counts};
-use super::entry::{Entry, Fate};
+use super::count::{Count, Label, State};
+use super::digest::{Digest, digest};
+use super::entry::{Entry, Fate, Fingerprint};
 use super::faults::{Check, Faults};
-use super::fingerprint::{Digest, Fingerprint, digest};
-use crate::event::{Event, Folded, Time};
+use super::multiset::Multiset;
+use super::slice::{Slice, Walk};
+use crate::amount::Amount;
+use crate::event::Time;
 use crate::input::{Log, Place};
 
-struct Record {
-    place: Place,
-    time: Option<Time>,
-    name: Option<Digest>,
-    fingerprint: Fingerprint,
-    length: usize,
-    claim: Option<Box<Claim>>,
-    /// The record that is said to have this one's bodies.
-    bodies_in: Option<Box<(Digest, String)>>,
-    is_found: bool,
-}
+const MOST_ADDED_FIELDS: usize = 1000;
+const MOST_NAMESAKES: usize = 10_000;
 
-#[derive(Default)]
 pub struct Records {
-    records: Vec<Record>,
-    /// The records that no raw event has claimed yet, by their head.
-    waiting: AHashMap<Digest, VecDeque<usize>>,
-    /// For each record's name, a raw event of that name that found no record.
-    namesakes: AHashMap<Digest, Option<Place>>,
-    with_bodies: AHashMap<Digest, usize>,
-    bytes: u64,
-    is_reencoded: bool,
-}
-
-/// Bodies can only stand in for those of the same kind of request.
-fn bodies_key(audit_id: &str, event: &Event) -> Digest {
-    digest([audit_id, &event.user.username, &event.verb, &event.resource()])
+    /// Sorted by their fingerprints' heads.
+    pub counts: Vec<Count>,
+    pub labels: Vec<Label>,
+    /// The top-level fields that only the filtered log has.
+    pub added_fields: BTreeSet<String>,
+    /// Of the records in the slice.
+    pub amount: Amount,
+    pub span: Option<(Time, Time)>,
+    slice: Slice,
+    /// The records that have no count.
+    whole: Multiset,
+    /// The sizes of those in the slice, less those of the raw events that they were paired with.
+    size_difference: u64,
+    /// Sorted. It spares most dropped events their fingerprint.
+    names: Vec<u32>,
+    /// Raw events that found no record, though one has their name.
+    namesakes: AHashMap<Digest, Place>,
 }
 
 impl Records {
-    pub fn index(filtered: &Log, counts: &mut Counts, lossy_rules: &[String]) -> Result<Self> {
-        let mut index = Self::default();
+    pub fn index(raw: &Log, filtered: &Log, slice: Slice) -> Result<Self> {
+        let foreign = RefCell::new(BTreeSet::new());
+        let records = Self::read(filtered, slice, &|name| {
+            let mut foreign = foreign.borrow_mut();
+            if foreign.len() < MOST_ADDED_FIELDS && !foreign.contains(name) {
+                foreign.insert(name.to_owned());
+            }
+            false
+        })?;
+        let added_fields = never_in(raw, foreign.take())?;
+        if added_fields.is_empty() {
+            return Ok(records);
+        }
+        drop(records);
+        let records = Self::read(filtered, slice, &|name| added_fields.contains(name))?;
+        Ok(Self { added_fields, ..records })
+    }
+
+    fn read(filtered: &Log, slice: Slice, is_added: &dyn Fn(&str) -> bool) -> Result<Self> {
+        let (mut counts, mut whole, mut names) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut labels, mut label_numbers) = (Vec::new(), AHashMap::new());
+        let (mut walk, mut amount, mut size_difference) = (Walk::new(slice), Amount::default(), 0);
+        let mut ordinal = 0;
         filtered.for_each_as_stored(|line| {
             let entry = Entry::read(line);
-            let (position, fingerprint) = (index.records.len(), entry.fingerprint());
-            let folded = entry.folded().and_then(|json| serde_json::from_str::<Folded>(json).ok());
-            let mut bodies_in = None;
-            if let Some(event) = &entry.event {
-                if fingerprint.bodies.is_some() {
-                    index.with_bodies.entry(bodies_key(&event.audit_id, event)).or_insert(position);
-                } else if let Some(id) = folded.as_ref().and_then(|folded| folded.bodies.as_ref()) {
-                    bodies_in = Some(Box::new((bodies_key(id, event), id.to_string())));
-                }
+            let (is_inside, folded) = (walk.is_inside(&entry), entry.folded());
+            names.extend(entry.name().map(|name| name as u32));
+            if let Some(folded) = folded {
+                let label = *label_numbers.entry(Label::of(&folded)).or_insert_with_key(|label| {
+                    labels.push(label.clone());
+                    labels.len() as u32 - 1
+                });
+                counts.push(Count::read(&entry, &folded, ordinal, entry.fingerprint(is_added), label));
+            } else {
+                whole.push(digest(entry.fingerprint(is_added)));
+                size_difference += entry.size() * u64::from(is_inside);
             }
-            index.namesakes.extend(entry.name().map(|name| (name, None)));
-            index.waiting.entry(fingerprint.head).or_default().push_back(position);
-            index.bytes += line.bytes.len() as u64;
-            index.records.push(Record {
-                place: line.place,
-                time: entry.time(),
-                name: entry.name(),
-                fingerprint,
-                length: entry.size() as usize,
-                claim: folded.map(|folded| Box::new(counts.announce(&entry, &folded, lossy_rules))),
-                bodies_in,
-                is_found: false,
-            });
+            if is_inside {
+                amount.add(Amount::of_line(line.bytes));
+            }
+            ordinal += 1;
             Ok(())
         })?;
-        Ok(index)
+        counts.sort_unstable_by_key(|count| (count.fingerprint.head, count.record));
+        names.sort_unstable();
+        Ok(Self {
+            counts,
+            labels,
+            added_fields: BTreeSet::new(),
+            amount,
+            span: walk.span,
+            slice,
+            whole: Multiset::of(whole),
+            size_difference,
+            names,
+            namesakes: AHashMap::new(),
+        })
     }
 
-    /// Pairs a raw event with its record, if it has one, and enters the count that the record carries.
-    pub fn find(&mut self, raw: &Entry, counts: &mut Counts) -> Fate {
-        let name = raw.name();
-        if name.is_some_and(|name| !self.namesakes.contains_key(&name)) {
-            return Fate::Hidden;
+    /// Pairs a raw event with its record, if it has one. For a carrier, also returns the place of its count.
+    pub fn find(&mut self, raw: &Entry, is_inside: bool) -> (Fate, Option<usize>) {
+        let (name, unfound) = (raw.name(), if is_inside { Fate::Dropped } else { Fate::Outside });
+        if name.is_some_and(|name| self.names.binary_search(&(name as u32)).is_err()) {
+            return (unfound, None);
         }
-        let wanted = raw.fingerprint();
-        let Some(position) = self.take_waiting(wanted) else {
-            self.namesakes.extend(name.map(|name| (name, Some(raw.line.place))));
-            return Fate::Hidden;
+        let wanted = raw.fingerprint(&|_| false);
+        if self.whole.take(digest(wanted)) {
+            self.size_difference = self.size_difference.wrapping_sub(raw.size() * u64::from(is_inside));
+            return (Fate::Whole, None);
+        }
+        let Some(index) = self.unfound_count(wanted) else {
+            let has_room = self.namesakes.len() < MOST_NAMESAKES;
+            self.namesakes.extend(name.filter(|_| has_room).map(|name| (name, raw.place)));
+            return (unfound, None);
         };
-        let record = &mut self.records[position];
-        record.is_found = true;
-        if record.fingerprint == wanted {
-            self.is_reencoded |= record.length as u64 != raw.size();
-            // An earlier filter's record answers to that filter's input, which we do not have.
-            record.bodies_in = None;
-            return Fate::Whole;
+        let count = &mut self.counts[index];
+        if wanted.folded.is_some() {
+            count.state = State::PassedOn;
+            return (Fate::Whole, None);
         }
-        if let Some(claim) = &record.claim {
-            counts.enter(claim);
-        }
-        if record.fingerprint.bodies == wanted.bodies { Fate::Carried } else { Fate::Hidden }
+        (count.state, count.own_size) = (State::Found, raw.size() as u32);
+        (Fate::Carrier, Some(index))
     }
 
-    fn take_waiting(&mut self, wanted: Fingerprint) -> Option<usize> {
-        let waiting = self.waiting.get_mut(&wanted.head)?;
-        let fits = |&position: &usize| {
-            let Record { fingerprint, claim, bodies_in, .. } = &self.records[position];
-            let may_carry = claim.is_some() && wanted.folded.is_none();
-            *fingerprint == wanted
-                || may_carry && (fingerprint.bodies == wanted.bodies || bodies_in.is_some())
+    fn unfound_count(&self, wanted: Fingerprint) -> Option<usize> {
+        // Those of one head are mostly found in their order, so the search can start after the found ones.
+        let is_before =
+            |count: &Count| (count.fingerprint.head, count.state == State::Unfound) < (wanted.head, true);
+        let guess = self.counts.partition_point(is_before);
+        let start = self.counts.partition_point(|count| count.fingerprint.head < wanted.head);
+        let end = self.counts.partition_point(|count| count.fingerprint.head <= wanted.head);
+        let fits = |&index: &usize| {
+            let Count { fingerprint, pointer, state, .. } = &self.counts[index];
+            let has_its_bodies = fingerprint.bodies == wanted.bodies;
+            *state == State::Unfound
+                && match wanted.folded {
+                    Some(_) => *fingerprint == wanted,
+                    None => has_its_bodies || fingerprint.bodies.is_none() && pointer.is_some(),
+                }
         };
-        waiting.remove(waiting.iter().position(fits)?)
+        (guess..end).chain(start..guess).find(fits)
     }
 
-    pub fn judge(&self, raw: &Log, filtered: &Log, faults: &mut Faults) {
-        for (position, record) in self.records.iter().enumerate() {
-            if !record.is_found {
-                let problem = match record.name.and_then(|name| self.namesakes[&name]) {
-                    Some(place) => format!("differs from the raw event at {}", raw.locate(place)),
+    pub fn label(&self, count: &Count) -> &Label {
+        &self.labels[count.label as usize]
+    }
+
+    /// Reports the records that no raw event has claimed.
+    pub fn judge(&mut self, raw: &Log, filtered: &Log, faults: &mut Faults) -> Result<()> {
+        let is_invented =
+            |count: &&Count| count.state == State::Unfound && self.slice.contains(count.own_time);
+        let invented: BTreeSet<_> =
+            self.counts.iter().filter(is_invented).map(|count| count.record).collect();
+        if invented.is_empty() && self.whole.is_empty() {
+            return Ok(());
+        }
+
+        let (mut walk, mut ordinal) = (Walk::new(self.slice), 0);
+        filtered.for_each_as_stored(|line| {
+            let entry = Entry::read(line);
+            let fingerprint = || entry.fingerprint(&|name| self.added_fields.contains(name));
+            if walk.is_inside(&entry)
+                && (invented.contains(&ordinal) || self.whole.take(digest(fingerprint())))
+            {
+                self.size_difference = 0;
+                let problem = match entry.name().and_then(|name| self.namesakes.get(&name)) {
+                    Some(&place) => format!("differs from the raw event at {}", raw.locate(place)),
                     None => "is not in the raw log, or is here more often than there".into(),
                 };
-                faults.add(Check::Invented, filtered.locate(record.place), problem);
+                faults.in_record(Check::Invented, ordinal, problem);
             }
-            let Some((key, id)) = record.bodies_in.as_deref() else { continue };
-            // An export may have turned the order round, and then only the times can tell.
-            let is_earlier = |&other: &usize| {
-                other < position || !filtered.is_one_stream() && self.records[other].time <= record.time
-            };
-            if !self.with_bodies.get(key).is_some_and(is_earlier) {
-                let problem = format!("points at {id}, but no earlier record of that ID has such bodies");
-                faults.add(Check::Bodies, filtered.locate(record.place), problem);
-            }
-        }
+            ordinal += 1;
+            Ok(())
+        })
     }
 
-    pub fn bytes(&self) -> u64 {
-        self.bytes
+    /// By how much something between the logs made the events that it did not change longer, on average.
+    /// Nothing if it left them as they were.
+    pub fn growth(&self) -> Option<u64> {
+        let whole = self.amount.events.saturating_sub(self.counts.len() as u64).max(1);
+        (self.size_difference != 0)
+            .then(|| (self.size_difference as i64).max(0).unsigned_abs().div_ceil(whole))
     }
+}
 
-    /// Whether something between the logs changed the length of events that it did not change otherwise.
-    pub fn is_reencoded(&self) -> bool {
-        self.is_reencoded
+/// Those of the top-level fields that no line of the log has.
+fn never_in(log: &Log, mut fields: BTreeSet<String>) -> Result<BTreeSet<String>> {
+    if !fields.is_empty() {
+        log.for_each_as_stored(|line| {
+            if !fields.is_empty() {
+                Entry::read(line).field_names().iter().for_each(|name| _ = fields.remove(name));
+            }
+            Ok(())
+        })?;
     }
+    Ok(fields)
 }

@@ -1,4 +1,4 @@
-//! `replay`, its report, and `verify`.
+//! `replay` and its report.
 
 mod answer;
 mod bad_input;
@@ -12,7 +12,6 @@ mod ladder;
 mod order;
 mod report;
 mod sources;
-mod verify;
 
 use std::fs;
 use std::path::{Path, PathBuf};

@@ -5,6 +5,7 @@ pub mod events;
 pub mod hostile;
 pub mod programs;
 pub mod property;
+pub mod protected;
 pub mod recordings;
 
 /// The `auditfold` command of this build.

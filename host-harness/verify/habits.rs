@@ -1,36 +1,31 @@
-//! Looks for a real change among the writes that were folded, as far as the raw log shows their content.
+//! Looks for a real change among the writes that an unknown rule folded, as far as the raw log shows their content.
 //!
 //! Without the policy, the log itself must say what is noise: a value that most writes change is, and a value
 //! that changes now and then is not.
 
 use std::collections::BTreeMap;
 
-use ahash::{AHashMap, AHashSet};
+use ahash::AHashMap;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::entry::Fate;
+use super::digest::{Digest, digest};
 use super::faults::{Check, Faults};
-use super::fingerprint::{Digest, digest};
 use crate::event::diff::{Change, Detail, changes};
 use crate::event::{Event, parse_time, path, printable};
-use crate::input::{Log, Place};
+use crate::input::Place;
 
-/// The one built-in rule that is known not to keep the order of a cycle.
-const CYCLE_RULE: &str = "kyverno-update-request";
 const LEAST_WRITES_FOR_NOISE: u64 = 3;
 const MOST_NOTES: usize = 10;
 
 #[derive(Default)]
-pub struct Changes {
+pub struct Habits {
     /// Who last wrote each lease.
     holders: AHashMap<Digest, Digest>,
     /// By writer and object, for those that have counts.
     latest_bodies: AHashMap<Digest, Bodies>,
     /// By caller, verb and resource.
     habits: BTreeMap<String, Habit>,
-    /// The values that an object in a cycle has had.
-    states: AHashSet<Digest>,
     taken_back: Vec<(Place, String)>,
 }
 
@@ -54,9 +49,9 @@ struct PathHistory {
     first_hidden: Option<(Place, String)>,
 }
 
-impl Changes {
+impl Habits {
     /// `rule` is the one that folds such events, if any does and it is held to every field.
-    pub fn add(&mut self, event: &Event, place: Place, fate: Fate, rule: Option<&str>) {
+    pub fn add(&mut self, event: &Event, place: Place, is_hidden: bool, rule: Option<&str>) {
         if !event.has_written() || event.object_ref.name.is_empty() {
             return;
         }
@@ -71,13 +66,13 @@ impl Changes {
 
         let text = |body: Option<&RawValue>| body.map_or("", |json| json.get()).to_owned();
         let bodies = Bodies { request: text(event.request_object), response: text(event.response_object) };
-        let stream = digest([object.to_le_bytes(), writer.to_le_bytes()]);
+        let stream = digest((object, writer));
         let before = self.latest_bodies.remove(&stream).unwrap_or_default();
         let is_no_op = !bodies.response.is_empty() && bodies.response == before.response;
-        if fate != Fate::Whole && !is_no_op && holder.is_some_and(|holder| holder != writer) {
+        if is_hidden && !is_no_op && holder.is_some_and(|holder| holder != writer) {
             self.taken_back.push((place, event.object()));
         }
-        self.compare(event, (place, fate == Fate::Hidden), rule, stream, &before, &bodies);
+        self.compare(event, (place, is_hidden), rule, &before, &bodies);
         self.latest_bodies.insert(stream, bodies);
     }
 
@@ -86,7 +81,6 @@ impl Changes {
         event: &Event,
         (place, is_hidden): (Place, bool),
         rule: &str,
-        stream: Digest,
         before: &Bodies,
         after: &Bodies,
     ) {
@@ -107,17 +101,10 @@ impl Changes {
             changes(name, Some(&parse(old)), Some(&parse(new)), Detail::AsOneChange, |change| {
                 let Some((old, new)) = content(&change) else { return };
                 let path = path::in_every_element(change.path);
-                let state = |value: &Value| {
-                    digest([&stream.to_le_bytes(), path.as_bytes(), value.to_string().as_bytes()])
-                };
-                let is_revisit = rule == CYCLE_RULE && {
-                    self.states.insert(state(old));
-                    !self.states.insert(state(new))
-                };
                 let history = habit.paths.entry(path).or_default();
                 history.changes += u64::from(history.last_write != habit.writes);
                 history.last_write = habit.writes;
-                if is_hidden && !is_revisit && history.first_hidden.is_none() {
+                if is_hidden && history.first_hidden.is_none() {
                     let (old, new) = (old.to_string(), new.to_string());
                     history.first_hidden =
                         Some((place, format!("of {} from {old:.60} to {new:.60}", event.object())));
@@ -127,9 +114,9 @@ impl Changes {
     }
 
     /// Returns notes on the noise that rules ignore.
-    pub fn judge(self, raw: &Log, faults: &mut Faults) -> Vec<String> {
+    pub fn judge(self, faults: &mut Faults) -> Vec<String> {
         for (place, lease) in self.taken_back {
-            faults.add(Check::Changes, raw.locate(place), format!("was folded, but took lease {lease} back"));
+            faults.in_raw(Check::Changes, place, || format!("was folded, but took lease {lease} back"));
         }
         let mut notes = Vec::new();
         for (request, Habit { rule, writes, paths }) in self.habits {
@@ -142,7 +129,7 @@ impl Changes {
                     notes.push(printable(&note));
                 } else {
                     let problem = format!("was folded by rule {rule}, but changed {path} {change}");
-                    faults.add(Check::Changes, raw.locate(place), problem);
+                    faults.in_raw(Check::Changes, place, || problem);
                 }
             }
         }

@@ -1,0 +1,175 @@
+//! What one record with a count claims.
+
+use super::digest::{Digest, digest};
+use super::entry::{Entry, Fingerprint};
+use super::faults::{Check, Ordinal};
+use super::group::Exact;
+use super::policy::Sample;
+use super::request::Request;
+use crate::event::{Folded, MINUTE, SECOND, Time, minute_of, parse_time};
+
+/// The filter keeps the minutes of any count that is shorter than this.
+const DAY: Time = 24 * 3600 * SECOND;
+
+/// What many counts have in common.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Label {
+    pub rule: String,
+    pub sample: Option<Sample>,
+    /// Release 0.1.0 wrote none.
+    pub policy: Option<String>,
+}
+
+impl Label {
+    pub fn of(folded: &Folded) -> Self {
+        let exact = Exact::of(folded.exact.iter().map(|word| &**word));
+        Self {
+            rule: folded.rule.to_string(),
+            sample: folded.sample.map(|one_in| Sample { one_in, exact }),
+            policy: folded.policy.as_deref().map(String::from),
+        }
+    }
+}
+
+pub struct Count {
+    pub record: Ordinal,
+    pub fingerprint: Fingerprint,
+    /// Its place in the list of labels.
+    pub label: u32,
+    pub events: u64,
+    pub bytes: u64,
+    /// Of the raw event that carries it.
+    pub own_size: u32,
+    pub first: Time,
+    pub last: Time,
+    pub own_time: Time,
+    /// The events in each minute. Empty if the record does not say.
+    minutes: Box<[u32]>,
+    pub pointer: Option<Box<Pointer>>,
+    pub flaw: Option<Flaw>,
+    pub state: State,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum State {
+    /// No raw event has claimed the record.
+    Unfound,
+    /// The raw log has the same record, from an earlier filter whose input we do not have.
+    PassedOn,
+    Found,
+}
+
+/// Names the record that has the bodies.
+pub struct Pointer {
+    pub names: [Digest; 2],
+    pub time: Option<Time>,
+}
+
+impl Pointer {
+    /// A reader takes the nearest earlier record with the ID, the time if there is one, the caller and the path.
+    /// Under a rule that ignores names there may be none, and then one of the same resource does.
+    pub fn names(audit_id: &str, time: Option<Time>, request: &Request) -> [Digest; 2] {
+        [request.path(), &request.resource()]
+            .map(|place| digest((audit_id, time, &*request.user.username, place)))
+    }
+}
+
+/// How a count contradicts itself.
+#[derive(Clone, Copy)]
+pub enum Flaw {
+    Span,
+    Sum,
+    Minutes,
+    Pointer,
+}
+
+impl Flaw {
+    pub fn check_and_problem(self) -> (Check, &'static str) {
+        match self {
+            Self::Span => (Check::Times, "its own time, first and last do not fit each other and the count"),
+            Self::Sum => (Check::Counts, "folded.minutes does not fit its count, first and last"),
+            Self::Minutes => (Check::Times, "spans several minutes, but has no folded.minutes"),
+            Self::Pointer => (Check::Bodies, "folded.bodies and bodies_at do not name a record"),
+        }
+    }
+}
+
+/// Room for so many dropped events from one time to another, both included.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Slot {
+    pub from: Time,
+    pub to: Time,
+    pub events: u64,
+}
+
+impl Count {
+    pub fn read(
+        entry: &Entry,
+        folded: &Folded,
+        record: Ordinal,
+        fingerprint: Fingerprint,
+        label: u32,
+    ) -> Self {
+        let own_time = entry.time.unwrap_or_default();
+        let (first, last) = folded.span().unwrap_or((own_time, own_time));
+        let by_minute = folded.by_minute().unwrap_or_default();
+        let minutes = by_minute.iter().map(|&(_, events)| events.try_into().unwrap_or(u32::MAX));
+        let bodies_at = folded.bodies_at.as_deref().and_then(parse_time);
+        let pointer = |(id, request): (&str, _)| Pointer {
+            names: Pointer::names(id, bodies_at, request),
+            time: bodies_at,
+        };
+        let mut count = Self {
+            record,
+            fingerprint,
+            label,
+            events: folded.count,
+            bytes: folded.bytes.unwrap_or(0),
+            own_size: 0,
+            first,
+            last,
+            own_time,
+            minutes: minutes.filter(|_| folded.minutes.is_some()).collect(),
+            pointer: folded.bodies.as_deref().zip(entry.request()).map(pointer).map(Box::new),
+            flaw: None,
+            state: State::Unfound,
+        };
+        let is_current = folded.policy.is_some();
+        let needs_time = folded.bodies_at.is_some() || is_current && folded.bodies.is_some();
+        count.flaw = if folded.minutes.is_some() && by_minute.is_empty() {
+            Some(Flaw::Sum)
+        } else if entry.time.and(folded.span()).and_then(|_| count.slots()).is_none() {
+            Some(Flaw::Span)
+        } else if is_current && by_minute.is_empty() && last - first < DAY {
+            Some(Flaw::Minutes)
+        } else {
+            (needs_time && bodies_at.and(folded.bodies.as_ref()).is_none()).then_some(Flaw::Pointer)
+        };
+        count
+    }
+
+    /// Where its events must lie, the carrier aside: one at `first`, one at `last`, and so many in each minute.
+    /// Nothing if that cannot be.
+    pub fn slots(&self) -> Option<Vec<Slot>> {
+        let of_minute = |(start, &events): (Time, &u32)| Slot {
+            from: start.max(self.first),
+            to: self.last.min(start + MINUTE - 1),
+            events: events.into(),
+        };
+        let mut slots: Vec<Slot> = match self.minutes.is_empty() {
+            true => vec![Slot { from: self.first, to: self.last, events: self.events }],
+            false => {
+                (minute_of(self.first)..).step_by(MINUTE as usize).zip(&self.minutes).map(of_minute).collect()
+            }
+        };
+        let mut known_times = vec![self.first, self.own_time, self.last];
+        known_times.dedup();
+        for time in known_times {
+            let slot = slots.iter_mut().find(|slot| (slot.from..=slot.to).contains(&time))?;
+            slot.events = slot.events.checked_sub(1)?;
+            slots.push(Slot { from: time, to: time, events: (time != self.own_time).into() });
+        }
+        slots.retain(|slot| slot.events > 0);
+        Some(slots)
+    }
+}

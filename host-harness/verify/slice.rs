@@ -1,0 +1,113 @@
+//! The slice of time that is checked, and what may be missing at its edges.
+
+use jiff::Timestamp;
+use jiff::tz::Offset;
+
+use super::entry::Entry;
+use crate::event::{SECOND, Time, has_year};
+
+/// How far the order of a server's log and the order of its times can differ.
+pub const JITTER: Time = 2 * SECOND;
+
+#[derive(Clone, Copy, Default)]
+pub struct Slice {
+    pub since: Option<Time>,
+    /// The first moment after the slice.
+    pub until: Option<Time>,
+}
+
+impl Slice {
+    pub fn contains(&self, time: Time) -> bool {
+        !self.starts_after(time) && self.until.is_none_or(|until| time < like(time, until))
+    }
+
+    pub fn starts_after(&self, time: Time) -> bool {
+        self.since.is_some_and(|since| time < like(time, since))
+    }
+
+    pub fn overlaps(&self, (first, last): (Time, Time)) -> bool {
+        !self.starts_after(last) && (self.starts_after(first) || self.contains(first))
+    }
+}
+
+/// Some log lines have no year, and then the bound's must go too.
+fn like(time: Time, bound: Time) -> Time {
+    let without_year = || {
+        let civil = Offset::UTC.to_datetime(Timestamp::from_microsecond(bound).ok()?);
+        Some(Offset::UTC.to_timestamp(civil.with().year(0).build().ok()?).ok()?.as_microsecond())
+    };
+    if has_year(time) { bound } else { without_year().unwrap_or(bound) }
+}
+
+/// Follows one pass over a log: which of its lines lie in the slice, and what times it spans.
+pub struct Walk {
+    slice: Slice,
+    latest: Option<Time>,
+    pub span: Option<(Time, Time)>,
+}
+
+impl Walk {
+    pub fn new(slice: Slice) -> Self {
+        Self { slice, latest: None, span: None }
+    }
+
+    /// A log line without a time goes with the line before it. An audit event without one is always checked.
+    pub fn is_inside(&mut self, entry: &Entry) -> bool {
+        self.latest = entry.time.or(self.latest.filter(|_| entry.request().is_none()));
+        if let Some(time) = entry.time {
+            self.span = Some(widened(self.span, time));
+        }
+        self.latest.is_none_or(|time| self.slice.contains(time))
+    }
+}
+
+pub fn widened(span: Option<(Time, Time)>, time: Time) -> (Time, Time) {
+    span.map_or((time, time), |(first, last)| (first.min(time), last.max(time)))
+}
+
+/// Why the filtered log may lack a count, and be honest.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Excuse {
+    /// Its record may lie before the logs start.
+    Earlier,
+    /// The filter may still hold it, or its record lies after the logs end.
+    Pending,
+    /// Likewise, but only if the filter is behind its log: otherwise the count would be out by now.
+    Overdue,
+}
+
+/// Where the logs were cut. A side that the user did not name is closed.
+pub struct Edges {
+    pub slice: Slice,
+    pub raw_start: Time,
+    start: Option<Time>,
+    end: Option<Time>,
+}
+
+impl Edges {
+    /// The logs may reach beyond the slice, and the edge is then where the first of them stops.
+    pub fn new(slice: Slice, raw: (Time, Time), filtered: Option<(Time, Time)>) -> Self {
+        let [since, until] = [slice.since, slice.until].map(|bound| bound.map(|bound| like(raw.0, bound)));
+        let start = since.map(|since| filtered.map_or(since, |(first, _)| first.max(raw.0).min(since)));
+        let end = until.map(|until| filtered.map_or(until, |(_, last)| last.max(until)).min(raw.1));
+        Self { slice: Slice { since, until }, raw_start: raw.0, start, end }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.start.is_some() || self.end.is_some()
+    }
+
+    /// For a repeat that a filter holds for up to `wait`.
+    pub fn is_near_end(&self, time: Time, wait: Time) -> bool {
+        self.end.is_some_and(|end| time > end - wait)
+    }
+
+    pub fn is_near_start(&self, time: Time, wait: Time) -> bool {
+        self.start.is_some_and(|start| time < start + wait)
+    }
+
+    /// Whether the logs stop too soon after the slice to show that a count never came.
+    pub fn ends_within(&self, wait: Time) -> bool {
+        self.end.zip(self.slice.until).is_some_and(|(end, until)| end < until + wait)
+    }
+}

@@ -1,0 +1,12 @@
+//! `verify` accepts what the filter makes, and refuses each way of hiding an event.
+
+mod damage;
+mod hiding;
+mod honest;
+mod log_lines;
+mod loops;
+mod pair;
+mod policies;
+mod properties;
+mod protected;
+mod slices;

@@ -1,0 +1,172 @@
+//! A raw log and its records, to tamper with and to verify.
+
+use std::fs;
+
+use auditfold::filter::Component;
+use auditfold::policy_file::PolicyFile;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::events::Event;
+use crate::support::{auditfold, lines};
+
+pub const NONE: [&str; 0] = [];
+
+#[derive(Clone, Debug)]
+pub struct Pair {
+    pub raw: Vec<Value>,
+    pub records: Vec<Value>,
+    /// It is in the file `policy`.
+    pub policy: String,
+}
+
+/// `count` events, one every `interval` seconds. `make` gets the number and the time.
+pub fn every(interval: f64, count: usize, make: impl Fn(usize, f64) -> Event) -> Vec<Value> {
+    (0..count).map(|n| (n, n as f64 * interval)).map(|(n, seconds)| at(seconds, make(n, seconds))).collect()
+}
+
+/// The event, `seconds` into the log.
+pub fn at(seconds: f64, event: Event) -> Value {
+    serde_json::from_str(&event.line((seconds * 1000.0) as usize, seconds)).unwrap()
+}
+
+pub fn by_time(mut events: Vec<Value>) -> Vec<Value> {
+    events.sort_by_key(time_of);
+    events
+}
+
+pub fn time_of(event: &Value) -> i64 {
+    event["stageTimestamp"].as_str().unwrap().parse::<jiff::Timestamp>().unwrap().as_millisecond()
+}
+
+pub fn text(lines: &[impl ToString]) -> String {
+    lines.iter().map(|line| line.to_string() + "\n").collect()
+}
+
+pub fn parsed(log: &[u8]) -> Vec<Value> {
+    lines(log).map(|line| serde_json::from_slice(line).unwrap()).collect()
+}
+
+pub fn bump(number: &mut Value, by: i64) {
+    *number = (number.as_i64().unwrap() + by).into();
+}
+
+/// What a filter that has not been stopped has written, with a clock that follows the events.
+pub fn run_live(raw: &[Value], policy: &str) -> (Vec<Value>, Component) {
+    let mut component = Component::new(&PolicyFile::from_text(policy)).unwrap();
+    let mut out = Vec::new();
+    for event in raw {
+        out.extend(component.advance(time_of(event) as u64).unwrap());
+        out.extend(component.handle(text(&[event]).as_bytes()).unwrap());
+    }
+    (parsed(&out), component)
+}
+
+impl Pair {
+    pub fn filtered(raw: Vec<Value>, policy: &str) -> Self {
+        let (mut records, mut component) = run_live(&raw, policy);
+        let take = |trace: auditfold::filter::Trace| {
+            records.extend(parsed(&trace.records));
+            Ok(())
+        };
+        component.drain_all(take).unwrap();
+        Self { raw, records, policy: policy.into() }
+    }
+
+    /// As a filter would leave it that took all the events for repeats, and wrote as release 0.1.0 does.
+    pub fn folded_blindly(raw: Vec<Value>, rule: &str) -> Self {
+        Self { records: vec![raw[0].clone(), count_of(&raw[1..], rule)], raw, policy: String::new() }
+    }
+
+    /// Adds an event that came out whole.
+    pub fn with_whole(mut self, event: Value) -> Self {
+        self.raw.push(event.clone());
+        self.records.insert(1, event);
+        Self { raw: by_time(self.raw), ..self }
+    }
+
+    pub fn under(self, policy: &str) -> Self {
+        Self { policy: policy.into(), ..self }
+    }
+
+    pub fn verify(&self, flags: &str) -> Verdict {
+        let (raw, records) = (text(&self.raw), text(&self.records));
+        verify(&[("raw", &raw), ("filtered", &records), ("policy", &self.policy)], flags)
+    }
+
+    /// The names of the checks that fail.
+    pub fn faults(&self, flags: &str) -> Vec<String> {
+        self.verify(flags).faults()
+    }
+
+    pub fn after(&self, tamper: impl FnOnce(&mut Vec<Value>)) -> Vec<String> {
+        let mut pair = self.clone();
+        tamper(&mut pair.records);
+        pair.faults("")
+    }
+
+    /// The places of the records that have a count.
+    pub fn counts(&self) -> Vec<usize> {
+        (0..self.records.len()).filter(|&at| self.records[at].get("folded").is_some()).collect()
+    }
+}
+
+/// The last of the events, with a count of them all.
+pub fn count_of(events: &[Value], rule: &str) -> Value {
+    let bytes: usize = events.iter().map(|event| event.to_string().len()).sum();
+    let mut last = events[events.len() - 1].clone();
+    last["folded"] = json!({
+        "count": events.len(), "bytes": bytes, "rule": rule,
+        "first": events[0]["stageTimestamp"], "last": last["stageTimestamp"],
+    });
+    last
+}
+
+/// The JSON that `verify` printed.
+pub struct Verdict(pub Value);
+
+impl Verdict {
+    pub fn faults(&self) -> Vec<String> {
+        self.0["faults"].as_array().unwrap().iter().map(|it| it["check"].as_str().unwrap().into()).collect()
+    }
+
+    #[track_caller]
+    pub fn accepted(self) -> Self {
+        assert!(self.faults().is_empty(), "{:#}", self.0);
+        self
+    }
+
+    #[track_caller]
+    pub fn mentions(self, words: &str) -> Self {
+        assert!(self.0.to_string().contains(words), "no {words:?} in {:#}", self.0);
+        self
+    }
+}
+
+/// Runs `verify raw filtered` in a folder with these files.
+pub fn verify(files: &[(&str, &str)], flags: &str) -> Verdict {
+    let (code, said) = says(files, &format!("verify raw filtered --json {flags}"));
+    let verdict = Verdict(serde_json::from_str(&said).unwrap_or_else(|_| panic!("{said}")));
+    assert_eq!(code, i32::from(!verdict.faults().is_empty()));
+    verdict
+}
+
+/// The exit code of a command, and all that it prints.
+pub fn says(files: &[(&str, &str)], arguments: &str) -> (i32, String) {
+    let folder = TempDir::new().unwrap();
+    for (name, content) in files {
+        let path = folder.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+    let output = auditfold().current_dir(&folder).args(arguments.split_whitespace()).output().unwrap();
+    (output.status.code().unwrap(), String::from_utf8([output.stdout, output.stderr].concat()).unwrap())
+}
+
+/// What `run` makes of a log.
+pub fn run(log: &str, policy: &str) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, policy).unwrap();
+    let output = auditfold().args(["run", "--policy"]).arg(file.path()).write_stdin(log).unwrap();
+    String::from_utf8(output.stdout).unwrap()
+}
