@@ -39,9 +39,6 @@ pub fn fold(component: &mut Component, lines: &[u8]) -> Result<Records> {
 
 /// The records for entries of any size, each with the note of its entry or of its count.
 pub fn fold_entries(component: &mut Component, entries: &[Entry]) -> Result<Records> {
-    let may_fold = |entry: &Entry| {
-        entry.may_fold && entry.line.len() <= LONGEST_LINE && entry.note.size() <= LARGEST_NOTE
-    };
     let mut records = Records::default();
     for alike in entries.chunk_by(|one, next| may_fold(one) && may_fold(next)) {
         match alike {
@@ -50,6 +47,10 @@ pub fn fold_entries(component: &mut Component, entries: &[Entry]) -> Result<Reco
         }
     }
     Ok(records)
+}
+
+fn may_fold(entry: &Entry) -> bool {
+    entry.may_fold && entry.line.len() <= LONGEST_LINE && entry.note.size() <= LARGEST_NOTE
 }
 
 fn pass(
@@ -111,7 +112,9 @@ pub fn runs_of_entries(mut entries: &[Entry], most: usize) -> impl Iterator<Item
     std::iter::from_fn(move || {
         let mut size = 0;
         let fitting = entries.iter().take_while(|entry| {
-            size += entry.line.len() + entry.note.size().min(LARGEST_NOTE) + ENTRY_OVERHEAD;
+            // What entries share is copied for each only on its way into the component.
+            let note = if may_fold(entry) { entry.note.size() } else { entry.note.own.len() };
+            size += entry.line.len() + note + ENTRY_OVERHEAD;
             size <= most
         });
         entries.split_off(..fitting.count().max(1))

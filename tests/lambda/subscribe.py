@@ -14,7 +14,11 @@ import boto3
 stack = sys.argv[1]
 cloudformation, firehose, logs, s3 = map(boto3.client, ("cloudformation", "firehose", "logs", "s3"))
 created = cloudformation.describe_stack_resources(StackName=stack)["StackResources"]
-names = {resource["LogicalResourceId"]: resource.get("PhysicalResourceId") for resource in created}
+names = {
+    resource["LogicalResourceId"]: resource["PhysicalResourceId"]
+    for resource in created
+    if "LogicalResourceId" in resource
+}
 function = boto3.client("lambda").get_function_configuration(FunctionName=names["Function"])
 assert (function["Runtime"], function["CodeSize"]) == ("provided.al2023", Path("out/function.zip").stat().st_size)
 roles = {role["RoleId"]: role for role in boto3.client("iam").list_roles()["Roles"]}

@@ -110,6 +110,20 @@ fn a_write_with_other_attributes_still_interrupts_the_renewals_of_a_lease() {
 }
 
 #[test]
+fn a_write_that_is_held_back_comes_out_with_its_own_wrapping() {
+    let update = Event::new("update", "example.com/things", "thing").set("/objectRef/resourceVersion", "7");
+    let sent = logs_of(&events::file(&events::repeated(&update, 6)));
+    let mut route = Route::forwarding(Encoding::Protobuf, &[]);
+    route.accepts(Encoding::Protobuf, &sent);
+    route.sidecar.restart(Signal::KILL);
+    route.sidecar.wait_until_nothing_is_pending();
+    let received = route.received();
+    assert!(received.len() < 6 && weights(&received).iter().sum::<u64>() == 6);
+    assert!(received.iter().any(|log| log.record.time_unix_nano == sent[5].record.time_unix_nano));
+    assert_wrapped_as_sent(&received, &sent);
+}
+
+#[test]
 fn a_record_whose_wrapping_is_too_large_for_a_count_passes() {
     let sent: Vec<Log> =
         logs_of(&reads(0..5)).into_iter().map(|log| log.of_cluster(&"x".repeat(20_000))).collect();
@@ -136,6 +150,29 @@ fn lines_at_the_path_of_otlp_are_lines_and_counts_keep_their_wrapping_among_them
     assert_eq!((weights(&wrapped), weights(&bare)), (vec![1, 9], vec![1, 4]));
     assert_wrapped_as_sent(&wrapped, &sent);
     assert!(bare.iter().all(|log| log.record.observed_time_unix_nano > 0));
+}
+
+#[test]
+fn json_at_the_path_of_otlp_that_is_no_request_passes_as_it_does_elsewhere() {
+    let (sidecar, receiver) = Sidecar::with_receiver();
+    let cut = &read_of("worker", 0)[..200];
+    let bodies = ["{}\n{\"a\":1}\n", "a log line\n", "{\"a\":{\"resourceLogs\":[]}}\n", "[1]\n", cut];
+    bodies
+        .iter()
+        .for_each(|body| assert_eq!(sidecar.request("POST /v1/logs", &[JSON], body.as_bytes()).0, 200));
+    assert_eq!(String::from_utf8(receiver.accepted()).unwrap(), bodies.concat() + "\n");
+}
+
+#[test]
+fn the_order_of_attributes_keeps_no_records_apart() {
+    let mut sent = logs_of(&reads(0..10));
+    for (at, log) in sent.iter_mut().enumerate() {
+        log.record.attributes.push(pair("tenant", "a"));
+        log.record.attributes.rotate_left(at % 3);
+    }
+    let route = Route::forwarding(Encoding::Protobuf, &[]);
+    route.accepts(Encoding::Protobuf, &sent);
+    assert_eq!(route.received(), sent[..1]);
 }
 
 #[test]

@@ -14,8 +14,9 @@ use std::time::SystemTime;
 
 use anyhow::Result;
 use bytes::Bytes;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
-use super::members::Members;
 use super::{Entry, Note};
 use schema::Message;
 
@@ -93,15 +94,23 @@ impl Encoding {
 /// Whether a body that is declared as JSON is meant as an OTLP request, be it a broken one, rather than as
 /// events or log lines.
 pub fn is_meant_by(json: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Object {
+        #[serde(rename = "resourceLogs", alias = "resource_logs")]
+        list: Option<IgnoredAny>,
+    }
+
     let json = without_byte_order_mark(json).trim_ascii_start();
     let is_list = |key: &str| from_json::is_spelling_of(key, schema::REQUEST.fields[0].name);
-    let first_key = json.strip_prefix(b"{").and_then(|rest| rest.split(|&byte| byte == b'"').nth(1));
-    if first_key.and_then(|key| str::from_utf8(key).ok()).is_some_and(is_list) {
+    let inside = json.strip_prefix(b"{").unwrap_or_default();
+    let first_key = inside.split(|&byte| byte == b'"').nth(1).and_then(|key| str::from_utf8(key).ok());
+    if inside.trim_ascii() == b"}" || first_key.is_some_and(is_list) {
         return true;
     }
-    match serde_json::Deserializer::from_slice(json).into_iter::<Members>().next() {
-        Some(Ok(Members(members))) => members.is_empty() || members.iter().any(|(key, _)| is_list(key)),
-        _ => !json.starts_with(b"[") && !json.contains(&b'\n') && super::first_sign_of_event(json).is_none(),
+    match serde_json::Deserializer::from_slice(json).into_iter().next() {
+        _ if json.starts_with(b"[") => false,
+        Some(Ok(Object { list })) => list.is_some(),
+        _ => !json.contains(&b'\n') && super::first_sign_of_event(json).is_none(),
     }
 }
 

@@ -14,6 +14,9 @@ use crate::envelope::{Entry, Note};
 const SERIAL_ATTRIBUTES: [&[u8]; 3] =
     [b"log.record.uid", b"log.file.record_number", b"log.file.record_offset"];
 
+/// More would take several times their size to sort.
+const MOST_COMPARED: usize = 1000;
+
 /// `request` has been checked.
 pub fn entries(request: &Bytes) -> impl Iterator<Item = Entry> {
     wire::values(request, ITEMS).flat_map(move |resource_logs| {
@@ -30,25 +33,27 @@ pub fn entries(request: &Bytes) -> impl Iterator<Item = Entry> {
                     Shape::Kept => own.extend(record),
                     _ => own.extend(wire::without(record, record::BODY)),
                 }
-                let tag = [&stream.as_bytes()[..32], b"\0", &compared(record).as_bytes()[..16]].concat();
+                let compared = compared(record);
+                let tag = [&stream.as_bytes()[..32], b"\0", &compared.unwrap_or_default()].concat();
                 let note = Note { source: source.clone(), scope: scope.clone(), own: own.into() };
-                Entry { tag, note, line, may_fold: shape != Shape::Kept }
+                Entry { tag, note, line, may_fold: shape != Shape::Kept && compared.is_some() }
             })
         })
     })
 }
 
 /// A hash of what must be equal in a repeat, beside the body. The order of attributes does not count.
-fn compared(record: &[u8]) -> blake3::Hash {
+fn compared(record: &[u8]) -> Option<[u8; 32]> {
     let is_compared = |field: &Encoded| match field.number {
         record::ATTRIBUTES => {
             !wire::values(field.bytes, pair::KEY).any(|key| SERIAL_ATTRIBUTES.contains(&key))
         }
         number => [record::SEVERITY_NUMBER, record::SEVERITY_TEXT, record::EVENT_NAME].contains(&number),
     };
-    let mut fields: Vec<&[u8]> = wire::fields(record).filter(is_compared).map(|field| field.whole).collect();
+    let compared = wire::fields(record).filter(is_compared).map(|field| field.whole);
+    let mut fields: Vec<&[u8]> = compared.take(MOST_COMPARED + 1).collect();
     fields.sort_unstable();
-    blake3::hash(&fields.concat())
+    (fields.len() <= MOST_COMPARED).then(|| blake3::hash(&fields.concat()).into())
 }
 
 /// A record without a note came as a line. It gets no resource, and `now` as the time when it was observed.
