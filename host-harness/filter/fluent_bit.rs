@@ -5,8 +5,9 @@ use serde::Deserialize;
 use wasmtime::{Config, Engine, Linker, Memory, Module, Store, TypedFunc};
 
 use super::component::Component;
+use super::machine::Machine;
 use super::policy_file::PolicyFile;
-use super::wasi::{self, Machine};
+use super::wasi;
 
 const TAG: &str = "audit";
 const TICK: &[u8] = br#"{"auditfold":"tick"}"#;
@@ -33,10 +34,12 @@ pub struct FluentBitModule {
 }
 
 impl FluentBitModule {
-    /// A module with this policy and an empty state folder, both in memory.
+    /// A module with this policy and an empty state folder, both in memory. It has had its first tick.
     pub fn new(policy: &PolicyFile) -> Result<Self> {
         Component::check(policy)?;
-        Self::start(Machine::with_policy(&policy.text))
+        let mut module = Self::start(Machine::with_policy(&policy.text))?;
+        module.call(TAG, TICK)?;
+        Ok(module)
     }
 
     pub fn start(machine: Machine) -> Result<Self> {

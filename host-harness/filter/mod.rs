@@ -3,6 +3,7 @@
 mod bindings;
 mod component;
 mod fluent_bit;
+mod machine;
 pub mod policy_file;
 mod wasi;
 
@@ -12,7 +13,7 @@ pub use bindings::{
 };
 pub use component::Component;
 pub use fluent_bit::FluentBitModule;
-pub use wasi::{Disk, Machine};
+pub use machine::{Disk, Machine};
 
 /// The module that Fluent Bit loads.
 pub const FLUENT_BIT_MODULE: &[u8] = include_bytes!("../../guest/prebuilt/auditfold.wasm");

@@ -127,6 +127,7 @@ fn a_thousand_idle_counts_drain_within_ten_seconds() {
 fn counts_that_no_tick_comes_for_are_reported_once() {
     let mut module = module("");
     module.handle(&reads(3)).unwrap();
+    let mut module = FluentBitModule::start(module.stop()).unwrap();
     for _ in 0..20 {
         module.machine().clock_ms += 60_000;
         module.call("other", TICK).unwrap();

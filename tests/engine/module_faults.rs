@@ -1,74 +1,16 @@
 //! The table of faults, against the imitated ABI.
 
-use auditfold::filter::{Disk, FluentBitModule, Machine};
+use auditfold::filter::{Disk, Machine};
 use proptest::collection::vec;
 use proptest::option::weighted;
 use proptest::prelude::any;
 use proptest::sample::subsequence;
 
-use super::hosts::{metric, module};
+use super::shipper::Shipper;
 use crate::support::events::{Event, file, repeated};
 use crate::support::property::for_all;
 use crate::support::recordings::Recording;
 use crate::support::{lines, weight};
-
-const POLICY: &str = "window = \"1m\"\nrelease_after = \"20s\"";
-
-/// Fluent Bit as the module meets it: it filters a chunk, then stores it, then moves its offset.
-struct Shipper {
-    module: FluentBitModule,
-    stored: Vec<u8>,
-}
-
-impl Shipper {
-    fn new() -> Self {
-        Self { module: module(POLICY), stored: Vec::new() }
-    }
-
-    fn ship(&mut self, chunk: &[u8]) {
-        self.stored.extend(self.module.handle(chunk).unwrap());
-    }
-
-    /// The first `calls` of a second's 250 ticks.
-    fn filter_ticks(&mut self, calls: usize) -> Vec<u8> {
-        self.module.machine().clock_ms += 1000;
-        let records = (0..calls)
-            .filter_map(|_| self.module.call("audit", br#"{"auditfold":"tick","copies":250}"#).unwrap());
-        file(&records.map(|record| FluentBitModule::unwrap(&record).unwrap()).collect::<Vec<_>>())
-    }
-
-    fn tick(&mut self) {
-        let records = self.filter_ticks(250);
-        self.stored.extend(records);
-    }
-
-    /// A stop, a hot reload and a kill are all the same to the module, which is told of none.
-    fn restart(self, meanwhile: impl FnOnce(&mut Machine)) -> Self {
-        let mut machine = self.module.stop();
-        meanwhile(&mut machine);
-        Self { module: FluentBitModule::start(machine).unwrap(), ..self }
-    }
-
-    fn disk(&mut self) -> &mut Disk {
-        self.module.machine().state.as_mut().unwrap()
-    }
-
-    fn said(&mut self, words: &str) -> usize {
-        self.module.machine().stderr.matches(words).count()
-    }
-
-    fn metric(&mut self, series: &str) -> u64 {
-        metric(str::from_utf8(&self.disk().files["metrics.prom"]).unwrap(), series)
-    }
-
-    /// Everything shipped, once the counts are out. One more restart must not bring any of them back.
-    fn finish(mut self) -> Vec<u8> {
-        (0..35).for_each(|_| self.tick());
-        let mut restarted = self.restart(|_| ());
-        assert_eq!(restarted.module.drain().unwrap(), b"");
-        restarted.stored
-    }
-}
 
 fn chunks(recording: &Recording, length: usize) -> Vec<Vec<u8>> {
     lines(&recording.read()).collect::<Vec<_>>().chunks(length).map(file).collect()
@@ -159,7 +101,7 @@ fn a_full_or_unwritable_folder_stops_the_dropping_until_it_clears() {
             match number {
                 20 => fault(shipper.disk()),
                 21..40 => shipper.disk().capacity = shipper.disk().capacity.map(|_| 0),
-                40 => *shipper.disk() = Disk { files: shipper.disk().files.clone(), ..Disk::default() },
+                40 => (shipper.disk().capacity, shipper.disk().is_read_only) = (None, false),
                 _ => {}
             }
             let before = shipper.stored.len();
@@ -227,7 +169,7 @@ fn a_torn_or_corrupt_journal_is_set_aside_and_its_readable_counts_are_kept() {
     let names: Vec<&String> = shipper.disk().files.keys().collect();
     assert_eq!(
         names,
-        ["journal", "journal.damaged.1", "journal.damaged.2", "journal.damaged.3", "metrics.prom"]
+        ["journal", "journal.damaged.1", "journal.damaged.2", "journal.damaged.3", "metrics.prom", "owner"]
     );
     assert_eq!(weight(&shipper.finish()), 20);
 }

@@ -34,7 +34,7 @@ impl Tags {
         Self(Glob::of_bytes(tag))
     }
 
-    pub(crate) fn include(&self, tag: &[u8]) -> bool {
+    pub fn include(&self, tag: &[u8]) -> bool {
         self.0.matches(tag)
     }
 }

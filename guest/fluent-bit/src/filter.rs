@@ -1,11 +1,14 @@
-//! One record in, at most one out, with every count in the journal before its event is dropped.
+//! One record in, at most one out. An event is dropped only while its count can be stored and sent.
 
 use auditfold_engine::{Engine, Output, Tags};
 
 use crate::clock::{Clock, Stamp};
+use crate::metrics_file::MetricsFile;
+use crate::room::Room;
 use crate::store::Store;
 use crate::tick::Tick;
-use crate::wasi::say;
+use crate::tick_watch::{TickWatch, Ticks};
+use crate::troubles::{Trouble, Troubles};
 
 /// A little under a second, so that ticks a second apart each get their turn.
 const HOUSEKEEPING_MS: u64 = 900;
@@ -13,38 +16,53 @@ const HOUSEKEEPING_MS: u64 = 900;
 /// No chunk takes this long to be stored, so even without ticks a record is safe by then.
 const SURELY_STORED_MS: u64 = 30_000;
 
-/// Counts that are due but go nowhere for this long lack a tick.
-const STUCK_MS: u64 = 120_000;
-
 pub struct Filter {
     engine: Engine,
     store: Option<Store>,
+    metrics: Option<MetricsFile>,
+    room: Room,
+    tick_watch: TickWatch,
+    troubles: Troubles,
     clock: Clock,
     record: Vec<u8>,
     last_tick: Option<Tick>,
     ticks_in_chunk: u64,
+    /// Of the records that took the places of those ticks.
+    bytes_in_chunk: u64,
+    /// Of the tag whose events are coming in.
+    ticks: Ticks,
     next_housekeeping_ms: u64,
     /// The records that went out before this are the next to be taken for stored.
     confirming_from_ms: u64,
-    /// When to warn that counts are stuck, unless one is released first. Nothing once that was said.
-    stuck_at_ms: Option<u64>,
 }
 
 impl Filter {
-    pub fn new(engine: Engine, store: Option<Store>) -> Box<Self> {
+    pub fn new(
+        engine: Engine,
+        store: Option<Store>,
+        metrics: Option<MetricsFile>,
+        room: Room,
+        troubles: Troubles,
+    ) -> Box<Self> {
+        let clock = Clock::start();
+        let now_ms = clock.now_ms;
         let mut filter = Box::new(Self {
             engine,
             store,
-            clock: Clock::default(),
+            metrics,
+            room,
+            tick_watch: TickWatch::new(now_ms),
+            troubles,
+            clock,
             record: Vec::new(),
             last_tick: None,
             ticks_in_chunk: 0,
+            bytes_in_chunk: 0,
+            ticks: Ticks::Awaited,
             next_housekeeping_ms: 0,
             confirming_from_ms: 0,
-            stuck_at_ms: Some(u64::MAX),
         });
-        let now_ms = filter.clock.read();
-        filter.keep_house(now_ms);
+        filter.look_around(None, now_ms);
         filter
     }
 
@@ -60,37 +78,69 @@ impl Filter {
         if Tick::may_be(record) && self.read_tick(record) {
             return self.handle_tick(tag);
         }
-        let now_ms = self.clock.read_for(stamp);
-        self.ticks_in_chunk = 0;
-        self.engine.set_clock(now_ms);
-        if now_ms >= self.next_housekeeping_ms {
-            self.keep_house(now_ms);
+        if !(self.clock.is_fresh_for(stamp) && self.engine.is_last_tag(tag)) {
+            self.ticks_in_chunk = 0;
+            let now_ms = self.clock.read_for(stamp);
+            self.look_around(Some(tag), now_ms);
         }
         let verdict = self.engine.handle_event(tag, record, &mut self.record);
-        let is_journalled = self.write_journal(now_ms);
+        let is_journalled = self.write_journal();
         if verdict.output != Output::Nothing {
             return verdict.output;
+        }
+        if self.ticks != Ticks::Coming {
+            self.report_drop_without_ticks(tag);
         }
         // The place of a dropped record is free for a count that is due. If the drop could not be journalled,
         // it goes to that very count.
         let is_free = !is_journalled || self.engine.has_due() && !verdict.may_continue;
-        if is_free
-            && self.release_in_place_of(tag, record, (!is_journalled).then_some(verdict.count_id), now_ms)
-        {
+        if is_free && self.release_in_place_of(tag, record, (!is_journalled).then_some(verdict.count_id)) {
             return Output::Record;
         }
         Output::Nothing
     }
 
+    /// Checks all that a drop depends on. This comes before each run of events with the tag, and of ticks.
     #[inline(never)]
-    fn release_in_place_of(&mut self, tag: &[u8], record: &[u8], first: Option<u64>, now_ms: u64) -> bool {
+    fn look_around(&mut self, tag: Option<&[u8]>, now_ms: u64) {
+        let troubles_before = self.troubles;
+        self.engine.set_clock(now_ms);
+        if let Some(store) = &mut self.store {
+            store.check(&mut self.engine, now_ms, &mut self.troubles);
+        }
+        let keeps_house = now_ms >= self.next_housekeeping_ms;
+        if keeps_house {
+            self.keep_house(now_ms);
+        }
+        if let Some(tag) = tag {
+            self.ticks = self.tick_watch.ticks_of(tag, now_ms, &mut self.troubles);
+        }
+        if tag.is_some() || self.troubles.has(Trouble::BuffersFull) {
+            self.room.is_left(0, now_ms, &mut self.troubles);
+        }
+        let can_keep_counts = self.store.as_ref().is_none_or(Store::can_keep_counts);
+        let can_send_counts = self.ticks != Ticks::Missing && !self.troubles.has(Trouble::BuffersFull);
+        self.engine.set_paused(!(can_keep_counts && can_send_counts));
+        if keeps_house || self.troubles != troubles_before {
+            self.publish_metrics();
+        }
+    }
+
+    /// At once, because without ticks this may be the last call that the module gets.
+    #[inline(never)]
+    fn report_drop_without_ticks(&mut self, tag: &[u8]) {
+        if !self.troubles.has(Trouble::NoTicks) {
+            self.tick_watch.report(tag, &mut self.troubles);
+            self.publish_metrics();
+        }
+    }
+
+    #[inline(never)]
+    fn release_in_place_of(&mut self, tag: &[u8], record: &[u8], first: Option<u64>) -> bool {
         first.inspect(|&count_id| self.engine.release_next(count_id));
         let is_released =
             self.engine.poll_release(&Tags::only(tag), Some(record), &mut self.record).is_some();
-        if is_released {
-            self.note_progress();
-            self.write_journal(now_ms);
-        }
+        self.write_journal();
         is_released
     }
 
@@ -104,41 +154,51 @@ impl Filter {
 
     #[inline(never)]
     fn handle_tick(&mut self, tag: &[u8]) -> Output {
-        let now_ms = self.clock.read();
         if self.ticks_in_chunk == 0 {
-            // Fluent Bit stores each chunk before it filters the next.
-            self.engine.confirm_records(u64::MAX);
-            self.engine.handle_time(now_ms);
-            if now_ms >= self.next_housekeeping_ms {
-                self.keep_house(now_ms);
-            }
+            self.begin_ticks(tag);
         }
         let Some(tick) = &self.last_tick else { return Output::Input };
         self.ticks_in_chunk += 1;
         let ends_chunk = self.ticks_in_chunk >= tick.copies;
+        // A tick is never read again, so a count in a chunk that Fluent Bit cannot store would be lost.
         let is_released = self.engine.has_due()
+            && self.room.is_left(self.bytes_in_chunk, self.clock.now_ms, &mut self.troubles)
             && self
                 .engine
                 .poll_release(tick.tags.as_ref().unwrap_or(&Tags::only(tag)), None, &mut self.record)
                 .is_some();
-        if is_released {
-            self.note_progress();
-        }
+        self.bytes_in_chunk += self.record.len() as u64;
         // A clean stop never splits a chunk, and `kill -9` loses all of it. So its counts are closed last.
         if ends_chunk {
             self.ticks_in_chunk = 0;
-            self.write_journal(now_ms);
+            self.write_journal();
         }
         if is_released { Output::Record } else { Output::Nothing }
     }
 
-    /// Whether all that happened is now in the journal, or there is none to keep.
-    #[inline(always)]
-    fn write_journal(&mut self, now_ms: u64) -> bool {
-        self.store.as_mut().is_none_or(|store| store.append(&mut self.engine, now_ms))
+    fn begin_ticks(&mut self, tag: &[u8]) {
+        // So that the next event looks around for itself.
+        let now_ms = self.clock.read_for(Stamp::NEVER);
+        self.bytes_in_chunk = 0;
+        if let Some(tick) = &self.last_tick {
+            let covers = tick.tags.clone().unwrap_or_else(|| Tags::only(tag));
+            self.tick_watch.note_tick(tag, &tick.text, &covers, &mut self.troubles);
+            if self.ticks == Ticks::Missing && !self.troubles.has(Trouble::NoTicks) {
+                self.ticks = Ticks::Coming;
+            }
+        }
+        self.look_around(None, now_ms);
+        // Fluent Bit stores each chunk before it filters the next.
+        self.engine.confirm_records(u64::MAX);
+        self.engine.handle_time(now_ms);
     }
 
-    #[inline(never)]
+    /// Whether all that happened is now in the journal, or there is none to keep.
+    #[inline(always)]
+    fn write_journal(&mut self) -> bool {
+        self.store.as_mut().is_none_or(|store| store.append(&mut self.engine, self.clock.now_ms))
+    }
+
     fn keep_house(&mut self, now_ms: u64) {
         self.next_housekeeping_ms = now_ms + HOUSEKEEPING_MS;
         self.engine.handle_time(now_ms);
@@ -148,26 +208,19 @@ impl Filter {
             from_ms.checked_sub(1).inspect(|&until_ms| self.engine.confirm_records(until_ms));
         }
         if let Some(store) = &mut self.store {
-            store.maintain(&mut self.engine, now_ms);
+            store.maintain(&mut self.engine, now_ms, &mut self.troubles);
         }
-        self.warn_if_stuck(now_ms);
+        // A count from the journal can have a tag that no input has any more.
+        for tag in self.engine.due_tags() {
+            self.tick_watch.ticks_of(tag, now_ms, &mut self.troubles);
+        }
     }
 
-    fn note_progress(&mut self) {
-        self.stuck_at_ms = self.stuck_at_ms.map(|_| u64::MAX);
-    }
-
-    fn warn_if_stuck(&mut self, now_ms: u64) {
-        let Some(stuck_at_ms) = self.stuck_at_ms else { return };
-        let Some(tag) = self.engine.due_tags().next() else { return self.note_progress() };
-        self.stuck_at_ms = Some(stuck_at_ms.min(now_ms + STUCK_MS)).filter(|&at| now_ms < at);
-        if self.stuck_at_ms.is_none() {
-            let tag = std::str::from_utf8(tag).unwrap_or("?");
-            say(&[
-                "counts of the tag `",
-                tag,
-                r#"` wait for a tick; add a dummy input with that tag and the record {"auditfold":"tick"}"#,
-            ]);
+    fn publish_metrics(&mut self) {
+        if let Some(metrics) =
+            self.metrics.as_mut().filter(|_| !self.store.as_ref().is_some_and(Store::is_standby))
+        {
+            metrics.publish(&self.engine, self.troubles, self.clock.now_ms);
         }
     }
 }

@@ -6,9 +6,12 @@ mod buffers;
 mod clock;
 mod filter;
 mod metrics_file;
+mod room;
 mod startup;
 mod store;
 mod tick;
+mod tick_watch;
+mod troubles;
 mod wasi;
 
 use std::cell::UnsafeCell;

@@ -1,9 +1,12 @@
-//! Builds the filter from the policy in the first of `accessible_paths` and the state in the second.
+//! Builds the filter from its `accessible_paths`: the policy's folder, the state folder and Fluent Bit's buffers.
 
 use auditfold_engine::{Engine, Fault, Journaling, Policy, Seed};
 
 use crate::filter::Filter;
+use crate::metrics_file::MetricsFile;
+use crate::room::{PROBE, Room};
 use crate::store::Store;
+use crate::troubles::{Trouble, Troubles};
 use crate::wasi::{self, Errno, Folder, say};
 
 const POLICY_FILE: &str = "auditfold.toml";
@@ -14,7 +17,11 @@ const MAX_READ_BYTES: usize = 2 << 20;
 #[cold]
 #[inline(never)]
 pub fn start() -> Box<Filter> {
-    let state = Folder::accessible_path(1);
+    let [first, state, buffers] = [0, 1, 2].map(Folder::accessible_path);
+    let has_policy = |folder: Folder| folder.stat(POLICY_FILE).is_ok();
+    if state.is_some_and(has_policy) && !first.is_some_and(has_policy) {
+        return with_swapped_folders(first);
+    }
     if state.is_none() {
         say(&["no state folder: counts are kept in memory, and a restart loses those that are pending. \
                Set `accessible_paths` to the policy's folder and a state folder, such as `.,state`"]);
@@ -28,7 +35,22 @@ pub fn start() -> Box<Filter> {
             engine.count_fault(Fault::Policy);
         }
     }
-    Filter::new(engine, state.map(Store::new))
+    // Unless they are named, the buffers are where `init` puts them, or else most likely on the state's disk.
+    let beside_policy = first.filter(|folder| folder.stat("buffers").is_ok());
+    let probe =
+        buffers.map(|folder| (folder, PROBE)).or(beside_policy.map(|folder| (folder, "buffers/probe.tmp")));
+    let room = Room::new(probe.or(state.map(|folder| (folder, PROBE))).filter(|_| state.is_some()));
+    Filter::new(engine, state.map(Store::new), state.map(MetricsFile::new), room, Troubles::default())
+}
+
+/// Folds nothing, and leaves no audit event in the policy's folder. The metrics go where they are looked for.
+fn with_swapped_folders(state: Option<Folder>) -> Box<Filter> {
+    let mut troubles = Troubles::default();
+    let message = " is in the second of `accessible_paths`; name the policy's folder first and the state folder \
+                   second, as in `.,state`. Until then every record passes unfolded";
+    troubles.begin(Trouble::FoldersSwapped, &[POLICY_FILE, message]);
+    let engine = Engine::without_policy(Seed::default(), Journaling::Off);
+    Filter::new(engine, None, state.map(MetricsFile::new), Room::new(None), troubles)
 }
 
 fn draw_seed() -> Result<Seed, String> {

@@ -1,6 +1,8 @@
 //! The few WASI calls that the module needs, made safe.
 
 mod raw {
+    use super::Stat;
+
     #[repr(C)]
     pub struct Buffer(pub *const u8, pub usize);
 
@@ -11,6 +13,15 @@ mod raw {
         pub fn fd_prestat_get(fd: u32, prestat: *mut [u32; 2]) -> u16;
         pub fn fd_read(fd: u32, buffers: *const Buffer, count: usize, read: *mut usize) -> u16;
         pub fn fd_write(fd: u32, buffers: *const Buffer, count: usize, written: *mut usize) -> u16;
+        pub fn fd_filestat_get(fd: u32, stat: *mut Stat) -> u16;
+        pub fn path_filestat_get(
+            folder: u32,
+            lookup: u32,
+            name: *const u8,
+            length: usize,
+            stat: *mut Stat,
+        ) -> u16;
+        pub safe fn fd_allocate(fd: u32, offset: u64, length: u64) -> u16;
         pub safe fn fd_datasync(fd: u32) -> u16;
         pub safe fn fd_close(fd: u32) -> u16;
         pub fn path_unlink_file(folder: u32, name: *const u8, length: usize) -> u16;
@@ -36,6 +47,20 @@ mod raw {
     }
 }
 
+/// A file in a ConfigMap's mount is a symbolic link.
+const FOLLOW_SYMLINKS: u32 = 1;
+
+/// WASI's `filestat`.
+#[derive(Default)]
+#[repr(C)]
+pub struct Stat {
+    device: u64,
+    pub inode: u64,
+    kind_and_links: [u64; 2],
+    pub bytes: u64,
+    times: [u64; 3],
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Errno(u16);
 
@@ -43,6 +68,11 @@ impl Errno {
     pub const NOT_FOUND: Self = Self(44);
     const INTERRUPTED: Self = Self(27);
     const NO_SPACE: Self = Self(51);
+    const OVER_QUOTA: Self = Self(19);
+
+    pub fn is_full_disk(self) -> bool {
+        self == Self::NO_SPACE || self == Self::OVER_QUOTA
+    }
 
     pub fn describe(self) -> &'static str {
         match self.0 {
@@ -84,7 +114,9 @@ pub fn random() -> Result<u64, Errno> {
 pub fn say(parts: &[&str]) {
     const STDERR: u32 = 2;
     let mut line = b"[auditfold] ".to_vec();
-    parts.iter().for_each(|part| line.extend_from_slice(part.as_bytes()));
+    // A tag or a field's name comes from the log, and must not start a line of its own.
+    let bytes = parts.iter().flat_map(|part| part.bytes());
+    bytes.for_each(|byte| line.push(if byte.is_ascii_control() { b'?' } else { byte }));
     line.push(b'\n');
     // There is nowhere left to report a failure.
     _ = write_all(STDERR, &line);
@@ -127,13 +159,29 @@ impl Folder {
     /// Creates a file, or empties it.
     pub fn create(self, name: &str) -> Result<File, Errno> {
         const CREATE_AND_TRUNCATE: u16 = 1 | 8;
-        const DATASYNC_AND_WRITE: u64 = 1 | 1 << 6;
-        self.open_with(name, CREATE_AND_TRUNCATE, DATASYNC_AND_WRITE)
+        const DATASYNC_WRITE_AND_ALLOCATE: u64 = 1 | 1 << 6 | 1 << 8;
+        self.open_with(name, CREATE_AND_TRUNCATE, DATASYNC_WRITE_AND_ALLOCATE)
+    }
+
+    pub fn stat(self, name: &str) -> Result<Stat, Errno> {
+        let mut stat = Stat::default();
+        // SAFETY: the pointers are to `name` and to a live local.
+        checked(unsafe {
+            raw::path_filestat_get(self.0, FOLLOW_SYMLINKS, name.as_ptr(), name.len(), &mut stat)
+        })?;
+        Ok(stat)
+    }
+
+    /// Takes this much of the disk under the name `probe`, and gives it back.
+    pub fn probe(self, probe: &str, bytes: u64) -> Result<(), Errno> {
+        let taken = self.create(probe).and_then(|file| checked(raw::fd_allocate(file.0, 0, bytes)));
+        _ = self.remove(probe);
+        taken
     }
 
     fn open_with(self, name: &str, open: u16, rights: u64) -> Result<File, Errno> {
-        // A file in a ConfigMap's mount is a symbolic link.
-        const FOLLOW_SYMLINKS: u32 = 1;
+        const STAT: u64 = 1 << 21;
+        let rights = rights | STAT;
         let mut fd = 0;
         // SAFETY: the pointers are to `name` and to a live local.
         let errno = unsafe {
@@ -161,6 +209,13 @@ impl File {
     #[inline(always)]
     pub fn write_all(&self, bytes: &[u8]) -> Result<(), Errno> {
         write_all(self.0, bytes)
+    }
+
+    pub fn stat(&self) -> Result<Stat, Errno> {
+        let mut stat = Stat::default();
+        // SAFETY: the pointer is to a live local.
+        checked(unsafe { raw::fd_filestat_get(self.0, &mut stat) })?;
+        Ok(stat)
     }
 
     pub fn sync(&self) -> Result<(), Errno> {

@@ -16,6 +16,7 @@ use crate::templates::Templates;
 
 mod accounting;
 mod durability;
+mod pausing;
 
 use accounting::account;
 
