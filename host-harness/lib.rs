@@ -12,6 +12,7 @@ pub use filter::policy_file;
 
 mod amount;
 mod audit_policy;
+mod doctor;
 mod envelope;
 mod event;
 mod explain;

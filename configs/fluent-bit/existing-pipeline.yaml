@@ -11,6 +11,8 @@ pipeline:
       tag: kube-audit
       dummy: '{"auditfold":"tick","copies":250}'
       copies: 250
+      # Under a second, so that the first tick comes at the start.
+      interval_nsec: 999999999
       storage.type: filesystem
 
   filters:

@@ -4,7 +4,7 @@
 
 service:
   flush: 1
-  # SIGHUP reads this file and the policy again.
+  # SIGHUP reads this file and the policy again. Do not add an HTTP server: it takes reloads from anyone.
   hot_reload: on
   # Records wait on disk until they are delivered, so that a crash loses none.
   storage.path: buffers/chunks
@@ -15,11 +15,24 @@ service:
 
 pipeline:
   inputs:
+    # The module's timer. Each tick is replaced by a count whose repeats have stopped, or dropped.
+    - name: dummy
+      tag: kube-audit
+      # The two numbers must be equal.
+      dummy: '{"auditfold":"tick","copies":250}'
+      copies: 250
+      # Under a second, and before the log's input, so that the first tick comes before the first event.
+      interval_nsec: 999999999
+      storage.type: filesystem
+
     # No parser: the module is fastest on bare lines, and they arrive byte for byte.
     - name: tail
       tag: kube-audit
-      path: /var/log/kubernetes/audit/audit.log
+      # With the API server's rotated files, oldest first, so that a rotation during a stop loses nothing.
+      path: '/var/log/kubernetes/audit/audit-????-??-??T*.log,/var/log/kubernetes/audit/audit.log'
+      static_batch_size: 1
       read_from_head: on
+      # Keep the one from `auditfold init`: with its own, Fluent Bit ships each rotated file twice.
       db: buffers/offsets.db
       storage.type: filesystem
       buffer_chunk_size: 256K
@@ -30,14 +43,8 @@ pipeline:
       # After a rotation: find the new file soon, and take time to finish the old one.
       refresh_interval: 1
       rotate_wait: 300
-
-    # The module's timer. Each tick is replaced by a count whose repeats have stopped, or dropped.
-    - name: dummy
-      tag: kube-audit
-      # The two numbers must be equal.
-      dummy: '{"auditfold":"tick","copies":250}'
-      copies: 250
-      storage.type: filesystem
+      # Otherwise each read empties the page cache of the log, which the next read must fill again.
+      file_cache_advise: off
 
   filters:
     - name: wasm

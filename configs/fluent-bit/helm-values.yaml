@@ -1,6 +1,9 @@
 # Values for Fluent Bit's Helm chart, as a release of its own that folds the audit log with auditfold.
 # The module has a ConfigMap to itself: the chart's takes only text, and each holds at most 1 MiB.
 #
+# Keep the namespace: the pod mounts folders of its node, which Pod Security allows only where it is exempt or
+# `privileged`. RKE2's CIS profile exempts kube-system.
+#
 #   kubectl -n kube-system create configmap auditfold-module --from-file=auditfold.wasm \
 #     --dry-run=client -o yaml | kubectl apply --server-side -f -
 #   helm -n kube-system upgrade --install auditfold oci://ghcr.io/fluent/helm-charts/fluent-bit -f values.yaml \
@@ -31,6 +34,8 @@ securityContext: &restricted
   readOnlyRootFilesystem: true
   capabilities:
     drop: [ALL]
+  seccompProfile:
+    type: RuntimeDefault
 
 resources:
   requests:
@@ -81,10 +86,25 @@ initContainers:
         chmod 700 /auditfold/work
         mkdir -p /auditfold/work/state /auditfold/work/buffers
         cp /bin/sh /auditfold/tools/sh
+        cd /auditfold/work/buffers
+        # An empty SQLite database with a trigger that keeps the offsets of rotated files.
+        new_offsets() { echo 'H4sIAAAAAAAC/+3XS0vDQBAA4KQIPfm4efAyt7YQpMWTFMG0mcbguq3pFi0IIZpNWUwbTdcfUH+5GyHWiILnMh9syIR5ZI47vWVKS0jzYhlrOLOOLNu2LgGs3+19e7etf9o3p3HwYB165kEIIYQQQgghZOdsZKN50m/Z76+6UIuFLOK3ROk0z5LoWcqXdVTkOtYyUatIxyqLUpXJtTUM0RUIIgx8H0P4owYGOBqHCB4yNNljDrUucHeFHEzVaZV/AT1T4wccZhOvHFDPn6KAbWq3rDfdVRmUXVTSNykMhwJCN5hiO/C5Gd/pA3Jvc243j1tmz56OHzNZa1wLGtVu7oD9/IG2mRVwgeXOkzC4ccM5XOPcgVW8lCDwXgAfmzNjzIE8TddSV/mOaZUnchs+FfJzka8P1WbVAA9H7owJ6HbKu7m59BNCCCGEEEIIIWSHfQBEEc4kACAAAA==' | base64 -d | gunzip > new.db && mv new.db "$1"; }
+        if [ ! -e offsets.db ]; then
+          find /audit -maxdepth 1 -name 'audit-????-??-??T*.log' | tr '\n' , > old-logs
+          new_offsets offsets.db
+        fi
+        [ -e raw-offsets.db ] || new_offsets raw-offsets.db
+        # Offsets from an earlier release lack the trigger, so no rotated file is read with them.
+        [ -e old-logs ] || printf '*/%s' 'audit-????-??-??T*.log' > old-logs
     volumeMounts:
+      - {name: audit-log, mountPath: /audit, readOnly: true}
       - {name: work, mountPath: /auditfold/work}
       - {name: tools, mountPath: /auditfold/tools}
-command: [/auditfold/tools/sh, -c, 'umask 077 && exec "$0" "$@"', /fluent-bit/bin/fluent-bit]
+command:
+  - /auditfold/tools/sh
+  - -c
+  - 'read -r OLD_LOGS < /auditfold/work/buffers/old-logs; export OLD_LOGS; umask 077 && exec "$0" "$@"'
+  - /fluent-bit/bin/fluent-bit
 args: [--workdir=/auditfold/work, --config=/fluent-bit/etc/conf/fluent-bit.conf]
 
 extraPorts:
@@ -99,8 +119,8 @@ config:
   service: |
     [SERVICE]
         flush                    1
-        # SIGHUP reads this file and the policy again.
-        hot_reload               on
+        # With the HTTP server below, anyone who can reach the pod could ask for a reload.
+        hot_reload               off
         # Records wait on disk until they are delivered, so that a crash loses none.
         storage.path             buffers/chunks
         # After an outage, deliver within 30 seconds instead of 2000.
@@ -114,12 +134,28 @@ config:
         health_check             on
 
   inputs: |
+    # The module's timer. Each tick is replaced by a count whose repeats have stopped, or dropped.
+    [INPUT]
+        name                     dummy
+        tag                      kube-audit
+        # The two numbers must be equal.
+        dummy                    {"auditfold":"tick","copies":250}
+        copies                   250
+        # Under a second, and before the log's input, so that the first tick comes before the first event.
+        interval_nsec            999999999
+        storage.type             filesystem
+
     # No parser: the module is fastest on bare lines, and they arrive byte for byte.
     [INPUT]
         name                     tail
         tag                      kube-audit
-        path                     /audit/audit.log
+        # With the API server's rotated files, oldest first, so that a rotation during a stop loses nothing.
+        path                     /audit/audit-????-??-??T*.log,/audit/audit.log
+        static_batch_size        1
+        # The rotated files from before the first start.
+        exclude_path             ${OLD_LOGS}
         read_from_head           on
+        # Keep the one from `auditfold init`: with its own, Fluent Bit ships each rotated file twice.
         db                       buffers/offsets.db
         storage.type             filesystem
         buffer_chunk_size        256K
@@ -130,21 +166,16 @@ config:
         # After a rotation: find the new file soon, and take time to finish the old one.
         refresh_interval         1
         rotate_wait              300
-
-    # The module's timer. Each tick is replaced by a count whose repeats have stopped, or dropped.
-    [INPUT]
-        name                     dummy
-        tag                      kube-audit
-        # The two numbers must be equal.
-        dummy                    {"auditfold":"tick","copies":250}
-        copies                   250
-        storage.type             filesystem
+        # Otherwise each read empties the page cache of the log, which the next read must fill again.
+        file_cache_advise        off
 
     # The same file again, under a tag that the module does not see.
     [INPUT]
         name                     tail
         tag                      kube-audit-raw
-        path                     /audit/audit.log
+        path                     /audit/audit-????-??-??T*.log,/audit/audit.log
+        static_batch_size        1
+        exclude_path             ${OLD_LOGS}
         read_from_head           on
         db                       buffers/raw-offsets.db
         storage.type             filesystem
@@ -153,6 +184,7 @@ config:
         skip_long_lines          on
         refresh_interval         1
         rotate_wait              300
+        file_cache_advise        off
 
     # Only Fluent Bit's user can read the module's metrics, so Fluent Bit serves them.
     [INPUT]

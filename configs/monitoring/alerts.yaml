@@ -26,7 +26,16 @@ groups:
         labels:
           severity: warning
         annotations:
-          summary: Every event passes, because the policy is invalid or the state cannot be written
+          summary: Every event passes, because the policy is invalid or counts cannot be stored or sent
+
+      # Only the Fluent Bit module has this gauge. AuditfoldFoldsNothing covers the kind that is left out.
+      - alert: AuditfoldModuleInTrouble
+        expr: auditfold_trouble{kind!="nothing-folds"} == 1
+        for: 1m
+        labels:
+          severity: critical
+        annotations:
+          summary: 'The module reports {{ $labels.kind }}; auditfold doctor says how to mend it'
 
       # The sidecar goes on folding with a full disk, but only within each batch.
       - alert: AuditfoldStateUnwritable

@@ -7,6 +7,7 @@ use clap::{Parser, Subcommand};
 
 mod check;
 mod completions;
+mod doctor;
 mod explain;
 mod init;
 mod lambda;
@@ -34,6 +35,8 @@ enum Command {
     Run(run::Args),
     /// Write a ready folder for a log shipper
     Init(init::Args),
+    /// Check a shipper's folder or configuration for mistakes that lose events
+    Doctor(doctor::Args),
     /// Filter over HTTP, beside Vector or behind the API server's audit webhook
     Serve(serve::Args),
     /// Filter inside AWS Lambda, for a Firehose stream from CloudWatch Logs
@@ -58,6 +61,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Replay(args) => replay::run(args),
         Command::Run(args) => run::run(args),
         Command::Init(args) => init::run(args),
+        Command::Doctor(args) => doctor::run(args),
         Command::Serve(args) => serve::run(args),
         Command::Lambda(args) => lambda::run(args),
         Command::Suggest(args) => suggest::run(args),

@@ -44,12 +44,11 @@ fn storm_reaches_cloudwatch_through_rotations() {
     let mut fluent_bit = node.start();
     let mut events = 0;
     for (number, part) in parts(&raw, 4).iter().enumerate() {
-        // As the API server rotates: a rename and a new file, whether or not the old one has been read.
+        // The API server rotates whether or not the old file has been read.
         node.append(part);
         let is_open = || node.metric("auditfold_events_in_total") > Some(events);
         fluent_bit.wait_until("the new file is open", is_open);
-        fs::rename(node.path("audit.log"), node.path(format!("audit-{number}.log"))).unwrap();
-        node.append("");
+        node.rotate(number);
         events += lines(part).count() as u64;
         let is_read = || node.metric("auditfold_events_in_total") >= Some(events);
         fluent_bit.wait_until("the old file is read", is_read);

@@ -1,46 +1,16 @@
-//! A real Fluent Bit on a disk that fills up, with a damaged journal, and through rotations of the log.
+//! A real Fluent Bit on a disk that fills up, and with a damaged journal.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::PathBuf;
-use std::process::Command;
+use std::fs;
 
 use proptest::collection::vec;
 use proptest::prelude::any;
 
+use super::disk::SmallDisk;
 use super::logs::{parts, read_of, reads_of};
 use super::node::{Node, RELEASE_LATE, RELEASE_SOON, stop};
 use crate::support::property::drawn;
 use crate::support::recordings::Recording;
 use crate::support::{lines, weight};
-
-/// A small file system over a folder, until it is dropped.
-struct SmallDisk(PathBuf);
-
-impl SmallDisk {
-    fn mount(folder: PathBuf) -> Self {
-        let mount =
-            Command::new("mount").args(["-t", "tmpfs", "-o", "size=32m", "tmpfs"]).arg(&folder).status();
-        assert!(mount.unwrap().success(), "this test needs root on Linux, to mount a tmpfs");
-        Self(folder)
-    }
-
-    fn fill(&self) {
-        let error =
-            io::copy(&mut io::repeat(1), &mut File::create(self.0.join("filler")).unwrap()).unwrap_err();
-        assert_eq!(error.kind(), io::ErrorKind::StorageFull);
-    }
-
-    fn clear(&self) {
-        fs::remove_file(self.0.join("filler")).unwrap();
-    }
-}
-
-impl Drop for SmallDisk {
-    fn drop(&mut self) {
-        let _ = Command::new("umount").arg("--lazy").arg(&self.0).status();
-    }
-}
 
 #[test]
 #[ignore = "needs fluent-bit, root"]
@@ -80,7 +50,7 @@ fn with_full_buffers_fluent_bit_loses_what_it_reads_and_says_so() {
     let mut fluent_bit = node.start();
     fluent_bit.wait_until("the count is out", || weight(&node.output()) >= 10);
     // A chunk that is deleted after the disk has filled would make room again.
-    let chunks = || fs::read_dir(node.path("folder/buffers/chunks/dummy.1")).unwrap().count();
+    let chunks = || fs::read_dir(node.path("folder/buffers/chunks/dummy.0")).unwrap().count();
     fluent_bit.wait_until("nothing is buffered", || chunks() == 0);
 
     disk.fill();
@@ -89,6 +59,33 @@ fn with_full_buffers_fluent_bit_loses_what_it_reads_and_says_so() {
     disk.clear();
     node.append(reads_of("after", 15..35));
     assert_eq!(weight(&node.finish(&mut fluent_bit)), 10 + 20, "the manual states this limit");
+}
+
+#[test]
+#[ignore = "needs fluent-bit, root"]
+fn counts_wait_in_the_journal_until_the_buffers_have_room_for_them() {
+    // A disk for the buffers alone, and one for the whole folder.
+    for mount in ["folder/buffers", "folder"] {
+        let node = Node::bare();
+        fs::create_dir_all(node.path(mount)).unwrap();
+        let disk = SmallDisk::mount(node.path(mount));
+        node.run_init(&["--audit-log", "audit.log", "--to-file", "out.log"]);
+        node.set_policy(RELEASE_LATE);
+        let log: String = (0..4000).map(|serial| read_of(&format!("node-{}", serial / 2), serial)).collect();
+        node.append(&log);
+        let mut fluent_bit = node.start();
+        node.wait_until_read(&mut fluent_bit, &log);
+        fluent_bit.wait_until("the first of each is out", || weight(&node.output()) == 2000);
+        stop(&mut fluent_bit);
+
+        disk.fill_but_for(200_000);
+        let mut fluent_bit = node.start();
+        fluent_bit.wait_until_it_says("all but full");
+        node.wait_for_trouble(&mut fluent_bit, "buffers-full", 1);
+        assert_eq!(node.metric("auditfold_pending_counts"), Some(2000));
+        disk.clear();
+        assert_eq!(weight(&node.finish(&mut fluent_bit)), 4000);
+    }
 }
 
 /// Leaves 100 counts of 4 events in the journal, damages it, and returns how many of those 400 come out.
@@ -142,21 +139,4 @@ fn a_journal_that_is_corrupt_in_the_middle_gives_up_what_is_readable() {
 fn a_journal_of_noise_is_set_aside_and_invents_nothing() {
     let recovered = events_recovered_after(|journal| *journal = drawn(vec(any::<u8>(), journal.len())));
     assert_eq!(recovered, 0);
-}
-
-#[test]
-#[ignore = "needs fluent-bit"]
-fn a_rotation_while_fluent_bit_is_stopped_leaves_the_unread_end_in_the_old_file() {
-    let node = Node::to_file();
-    let read = reads_of("read", 0..10);
-    node.append(&read);
-    let mut fluent_bit = node.start();
-    node.wait_until_read(&mut fluent_bit, &read);
-    stop(&mut fluent_bit);
-    node.append(reads_of("unread", 10..15));
-    fs::rename(node.path("audit.log"), node.path("audit-1.log")).unwrap();
-    node.append(reads_of("new", 15..35));
-
-    let output = node.finish(&mut node.start());
-    assert_eq!(weight(&output), 10 + 20, "the manual states this limit");
 }

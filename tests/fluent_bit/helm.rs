@@ -10,6 +10,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
+use super::logs::{parts, reads_of};
 use super::node::{Node, on_loopback, stop, with_cloudwatch_on, without_end};
 use crate::support::cloudwatch::CloudWatch;
 use crate::support::recordings::Recording;
@@ -62,7 +63,7 @@ fn each_distribution_has_its_log_and_its_nodes() {
         assert_eq!(find(&values["daemonSetVolumes"], "name", "audit-log")["hostPath"]["path"], log_folder);
         let mount =
             find(&values["daemonSetVolumeMounts"], "name", "audit-log")["mountPath"].as_str().unwrap();
-        assert!(config_in(&values).contains(&format!(" {mount}/{log_name}\n")));
+        assert!(config_in(&values).contains(&format!(",{mount}/{log_name}\n")));
         assert_eq!(values["nodeSelector"], json!({label: value}));
         assert_eq!(find(&values["tolerations"], "key", label)["operator"], "Exists");
     }
@@ -120,9 +121,11 @@ fn mount_config_map(mount: PathBuf, files: &[(&str, &[u8])]) {
 
 #[test]
 #[ignore = "needs fluent-bit, moto_server, curl"]
-fn the_pod_of_the_values_ships_and_keeps_its_state_private() {
+fn the_pod_of_the_values_ships_takes_no_reload_and_keeps_its_state_private() {
     let node = Node::bare();
     node.run_init(&["--helm", "--distribution", "rke2"]);
+    node.append(reads_of("before-the-first-start", 0..5));
+    node.rotate(0);
     let cloudwatch = CloudWatch::start_with_tls();
     let values = values_in(&node.path("folder"));
     let (probe_port, metrics_port) = (programs::free_port(), programs::free_port());
@@ -133,7 +136,8 @@ fn the_pod_of_the_values_ships_and_keeps_its_state_private() {
             .replace("/auditfold/work", &here("folder"))
             .replace("/auditfold/module", &here("module"))
             .replace("/auditfold/tools", &here("tools"))
-            .replace("/audit/audit.log", &here("audit.log"))
+            .replace("/audit/audit", &here("audit"))
+            .replace("find /audit ", &format!("find {} ", here("")))
             .replace(" 2020\n", &format!(" {probe_port}\n"))
             .replace(" 2021\n", &format!(" {metrics_port}\n"))
     };
@@ -163,10 +167,17 @@ fn the_pod_of_the_values_ships_and_keeps_its_state_private() {
     assert!(command_of(&[&values["initContainers"][0]["command"]]).status().unwrap().success());
 
     let steady = Recording::steady();
-    node.append(steady.read());
+    // So that the pod finds the log in two files.
+    let halves = parts(&steady.read(), 2);
+    node.append(&halves[0]);
+    node.rotate(1);
+    node.append(&halves[1]);
     let mut fluent_bit = node.start_as(&mut command_of(&[&values["command"], &values["args"]]));
     fluent_bit.wait_until_listening(probe_port);
     fluent_bit.wait_until_listening(metrics_port);
+    let agent = ureq::Agent::new_with_config(ureq::Agent::config_builder().proxy(None).build());
+    let mut answer = agent.post(format!("http://127.0.0.1:{probe_port}/api/v2/reload")).send("{}").unwrap();
+    assert!(answer.body_mut().read_to_string().unwrap().contains("not enabled"));
     node.drain(&mut fluent_bit);
     stop(&mut fluent_bit);
 

@@ -45,8 +45,8 @@ fn the_folder_holds_the_module_a_valid_policy_and_a_private_state() {
 fn the_region_the_log_group_and_the_distribution_reach_the_configuration() {
     let root = TempDir::new().unwrap();
     init(&root, &["--distribution", "RKE2", "--region", "eu-west-1", "--log-group", "#prod/audit"]).success();
-    let pipeline = pipeline_in(&root);
-    assert_eq!(pipeline["inputs"][0]["path"], "/var/lib/rancher/rke2/server/logs/audit.log");
+    let (pipeline, logs) = (pipeline_in(&root), "/var/lib/rancher/rke2/server/logs");
+    assert_eq!(pipeline["inputs"][1]["path"], format!("{logs}/audit-????-??-??T*.log,{logs}/audit.log"));
     assert_eq!(pipeline["outputs"][0]["region"], "eu-west-1");
     assert_eq!(pipeline["outputs"][0]["log_group_name"], "#prod/audit");
 }
@@ -57,7 +57,7 @@ fn a_relative_path_is_made_absolute_and_a_missing_log_is_only_a_warning() {
     let assert = init(&root, &["--audit-log", "logs/*.log", "--distribution", "k3s"]).success();
     assert!(stderr(&assert).contains("logs/*.log: no such file yet"));
     let expected = root.path().canonicalize().unwrap().join("logs/*.log");
-    assert_eq!(pipeline_in(&root)["inputs"][0]["path"], expected.to_str().unwrap());
+    assert_eq!(pipeline_in(&root)["inputs"][1]["path"], expected.to_str().unwrap());
 }
 
 #[test]

@@ -1,14 +1,19 @@
 //! `init fluent-bit`, the shipped configurations, and the module inside a real Fluent Bit.
 
+mod disk;
 mod logs;
 mod node;
 
+mod aot;
 mod bad_input;
 mod configs;
 mod delivery;
+mod doctor;
 mod faults;
 mod helm;
 mod init;
+mod mistakes;
 mod monitoring;
 mod restarts;
+mod rotation;
 mod shipping;

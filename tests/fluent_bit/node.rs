@@ -127,6 +127,19 @@ impl Node {
         fluent_bit.wait_until(&format!("{events} events are read"), is_read);
     }
 
+    #[track_caller]
+    pub fn wait_for_trouble(&self, fluent_bit: &mut Running, kind: &str, value: u64) {
+        let series = format!("auditfold_trouble{{kind=\"{kind}\"}}");
+        fluent_bit.wait_until(&format!("{series} is {value}"), || self.metric(&series) == Some(value));
+    }
+
+    /// As the API server does it: the log gets the time in its name, and a new one begins.
+    pub fn rotate(&self, minute: usize) {
+        let rotated = self.path(format!("audit-2027-01-15T08-{minute:02}-00.000.log"));
+        fs::rename(self.path("audit.log"), rotated).unwrap();
+        self.append("");
+    }
+
     /// Ends the log with an event of its own, and waits until that has passed and no count is pending.
     #[track_caller]
     pub fn drain(&self, fluent_bit: &mut Running) {

@@ -7,7 +7,7 @@ use std::time::Instant;
 use super::logs::{read_of, reads_of, records};
 use super::node::{Node, stop, with_settings};
 use crate::support::recordings::Recording;
-use crate::support::{lines, weight};
+use crate::support::{auditfold, lines, weight};
 
 #[test]
 #[ignore = "needs fluent-bit"]
@@ -21,6 +21,25 @@ fn storm_ships_much_smaller_and_with_every_needle() {
     println!("drained after {:.1?}, peak memory {:?} bytes", start.elapsed(), fluent_bit.peak_memory());
     stop(&mut fluent_bit);
     storm.assert_accounted_for(&node.output(), storm.figure(15.0, 7.0));
+}
+
+#[test]
+#[ignore = "needs fluent-bit"]
+fn two_api_servers_through_one_filter_save_what_run_does() {
+    let (node, live) = (Node::to_file(), Recording::live_eks());
+    let raw = live.read();
+    let by_run = auditfold().arg("run").write_stdin(&*raw).assert().success().get_output().stdout.len();
+    // The default policy. A restart sends the counts that `run` sends at the end of its input.
+    node.set_policy("");
+    node.append(&raw);
+    let mut fluent_bit = node.start();
+    node.wait_until_read(&mut fluent_bit, &raw);
+    stop(&mut fluent_bit);
+    let output = node.finish(&mut node.start());
+    let [ours, theirs] = [output.len(), by_run].map(|bytes| raw.len() as f64 / bytes as f64);
+    println!("Fluent Bit saves {ours:.2}x, and run {theirs:.2}x");
+    assert!((0.9..1.1).contains(&(ours / theirs)));
+    live.assert_accounted_for(&output, 0.9 * theirs);
 }
 
 #[test]

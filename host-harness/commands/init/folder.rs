@@ -14,12 +14,18 @@ const OWNER_ONLY: u32 = 0o700;
 pub struct Folder {
     root: PathBuf,
     files: Vec<(PathBuf, Vec<u8>)>,
+    private_files: Vec<(PathBuf, Vec<u8>)>,
     private_folders: Vec<PathBuf>,
 }
 
 impl Folder {
     pub fn new(root: &Path) -> Self {
-        Self { root: root.to_owned(), files: Vec::new(), private_folders: Vec::new() }
+        Self {
+            root: root.to_owned(),
+            files: Vec::new(),
+            private_files: Vec::new(),
+            private_folders: Vec::new(),
+        }
     }
 
     pub fn file(mut self, name: &str, content: impl Into<Vec<u8>>) -> Self {
@@ -37,6 +43,12 @@ impl Folder {
         self
     }
 
+    /// A file in a private folder. It is replaced even without `force`.
+    pub fn private_file(mut self, name: &str, content: impl Into<Vec<u8>>) -> Self {
+        self.private_files.push((self.root.join(name), content.into()));
+        self
+    }
+
     /// Writes everything, or nothing if one of the files exists and `force` is not given.
     pub fn write(&self, force: bool) -> Result<()> {
         self.check(force)?;
@@ -44,13 +56,15 @@ impl Folder {
         for path in &self.private_folders {
             create_private(path).with_context(|| cannot("create the folder", path))?;
         }
-        for (path, content) in &self.files {
-            self.replace(path, content).with_context(|| cannot("write the file", path))?;
+        for (files, mode) in [(&self.private_files, 0o600), (&self.files, 0o644)] {
+            for (path, content) in files {
+                replace(path, content, mode).with_context(|| cannot("write the file", path))?;
+            }
         }
         Ok(())
     }
 
-    fn check(&self, force: bool) -> Result<()> {
+    pub fn check(&self, force: bool) -> Result<()> {
         for path in [&self.root].into_iter().chain(&self.private_folders) {
             if exists(path)? && !path.is_dir() {
                 bail!("{}: is not a folder; nothing was written", path.display());
@@ -70,15 +84,15 @@ impl Folder {
         }
         Ok(())
     }
+}
 
-    /// By rename, so that a running shipper never reads half a file and no link is followed.
-    fn replace(&self, path: &Path, content: &[u8]) -> Result<()> {
-        let mut file =
-            tempfile::Builder::new().permissions(Permissions::from_mode(0o644)).tempfile_in(&self.root)?;
-        file.write_all(content)?;
-        file.persist(path)?;
-        Ok(())
-    }
+/// By rename, so that a running shipper never reads half a file and no link is followed.
+fn replace(path: &Path, content: &[u8], mode: u32) -> Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
+    file.write_all(content)?;
+    file.persist(path)?;
+    Ok(())
 }
 
 /// Unlike `Path::exists`, this sees a link whose target is missing.

@@ -23,6 +23,17 @@ pub fn as_pattern(absolute: &str, escape: impl Fn(char) -> String) -> String {
     literal.chars().map(escape).collect::<String>() + rest
 }
 
+/// The pattern of what the API server adds to its log's name when it rotates it.
+pub const ROTATED_AT: &str = "-????-??-??T*";
+
+/// The pattern of the rotated files, from that of the live one.
+pub fn with_rotation_time(live: &str) -> String {
+    let name_start = live.rfind('/').unwrap_or(0);
+    let (stem, extension) =
+        live.split_at(live.rfind('.').filter(|&dot| dot > name_start).unwrap_or(live.len()));
+    format!("{stem}{ROTATED_AT}{extension}")
+}
+
 /// A path that can be pasted after `cd`.
 pub fn for_shell(path: &Path) -> String {
     let text = path.display().to_string();

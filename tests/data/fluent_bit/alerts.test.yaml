@@ -43,7 +43,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, instance: stalled}
             exp_annotations:
-              summary: Every event passes, because the policy is invalid or the state cannot be written
+              summary: Every event passes, because the policy is invalid or counts cannot be stored or sent
 
   - name: a state folder that keeps failing is reported, one failure is not
     interval: 1m
@@ -118,3 +118,19 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, job: auditfold, name: cloudwatch_logs.0}
             exp_annotations: {summary: Fluent Bit threw records away in cloudwatch_logs.0}
+
+  - name: a trouble that lasts is reported, and one of a moment is not
+    interval: 1m
+    input_series:
+      - series: 'auditfold_trouble{kind="no-ticks"}'
+        values: 1 0 0 0
+      - series: 'auditfold_trouble{kind="state-shared"}'
+        values: 0 1 1 1
+    alert_rule_test:
+      - {eval_time: 1m, alertname: AuditfoldModuleInTrouble}
+      - eval_time: 2m
+        alertname: AuditfoldModuleInTrouble
+        exp_alerts:
+          - exp_labels: {severity: critical, kind: state-shared}
+            exp_annotations:
+              summary: The module reports state-shared; auditfold doctor says how to mend it

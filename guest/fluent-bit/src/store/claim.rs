@@ -28,6 +28,8 @@ pub enum Standing {
 
 impl Claim {
     pub fn make(folder: Folder, journal_bytes: u64) -> Result<Self, Errno> {
+        // It may be from a run that has ended. A standby that still runs leaves another.
+        answer_standby(folder);
         let file = folder.create(NEW_OWNER)?;
         file.write_all(&journal_bytes.to_le_bytes())?;
         let inode = file.stat()?.inode;

@@ -144,8 +144,7 @@ impl Store {
     fn watch_others(&mut self, engine: &Engine, now_ms: u64, troubles: &mut Troubles) {
         let is_shared = match self.is_standby {
             true => claim::mark_standby(self.folder),
-            // A mark from before this module's claim may be from a run that has ended.
-            false => claim::answer_standby(self.folder) && self.claim.is_some(),
+            false => self.claim.is_some() && claim::answer_standby(self.folder),
         };
         if is_shared {
             self.shared_at_ms = now_ms;

@@ -1,6 +1,11 @@
 //! Values for Fluent Bit's own Helm chart: a DaemonSet on the nodes that run an API server.
 
+use std::io::Write;
+
+use anyhow::{Result, ensure};
 use askama::Template;
+use flate2::Compression;
+use flate2::write::GzEncoder;
 
 use super::distribution::Distribution;
 use crate::commands::init::template::yaml;
@@ -10,17 +15,38 @@ pub const CHART_PORT: u16 = 2020;
 pub const METRICS_PORT: u16 = 2021;
 pub const LOG_MOUNT: &str = "/audit";
 
-/// Applied on the server's side, because a client-side apply copies the module into an annotation, where
+const CONFIG_MAP_BYTES: usize = 1 << 20;
+
+/// The module is applied on the server's side, because a client-side apply copies it into an annotation, where
 /// only 256 KiB fit.
-pub const INSTALL: &str = r"kubectl -n kube-system create configmap auditfold-module --from-file=auditfold.wasm \
+pub fn install_commands(module_file: &str) -> String {
+    format!(
+        r"kubectl -n kube-system create configmap auditfold-module --from-file={module_file} \
   --dry-run=client -o yaml | kubectl apply --server-side -f -
 helm -n kube-system upgrade --install auditfold oci://ghcr.io/fluent/helm-charts/fluent-bit -f values.yaml \
   --set-file 'config.extraFiles.auditfold\.toml=auditfold.toml' \
-  --set-file 'config.extraFiles.fit-cloudwatch\.lua=fit-cloudwatch.lua'";
+  --set-file 'config.extraFiles.fit-cloudwatch\.lua=fit-cloudwatch.lua'"
+    )
+}
+
+/// Compressed, so that it fits a ConfigMap. The pod unpacks it.
+pub fn packed(content: &[u8]) -> Result<Vec<u8>> {
+    let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
+    encoder.write_all(content)?;
+    let packed = encoder.finish()?;
+    ensure!(packed.len() < CONFIG_MAP_BYTES, "the compiled module does not fit a ConfigMap; leave out --aot");
+    Ok(packed)
+}
 
 #[derive(Template)]
 #[template(path = "fluent-bit-values.yaml", escape = "none")]
-pub struct Values {
+pub struct Values<'a> {
+    pub install_commands: &'a str,
+    pub is_aot: bool,
+    /// The pattern of the rotated files' names, quoted for a shell.
+    pub rotated_name: String,
+    /// A new database of offsets, packed, in base64.
+    pub new_offsets: String,
     pub distribution: Distribution,
     pub log_folder: String,
     pub metrics_port: u16,

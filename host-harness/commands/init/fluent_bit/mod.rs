@@ -6,17 +6,23 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use askama::Template;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
 use self::distribution::Distribution;
+use self::rotation::LogFiles;
 use super::aws;
 use super::folder::Folder;
-use super::paths::for_shell;
+use super::paths::{for_shell, with_rotation_time};
 use super::template::render;
+use crate::doctor::aot_source;
 use crate::filter::FLUENT_BIT_MODULE;
 
+mod aot;
 mod distribution;
 mod helm;
+mod offsets;
 mod paths;
+mod rotation;
 mod syntax;
 
 const FIT_SCRIPT: &str = include_str!("../../../../configs/fluent-bit/fit-cloudwatch.lua");
@@ -26,7 +32,7 @@ pub struct Args {
     /// The folder to write
     dir: PathBuf,
 
-    /// The API server's audit log. Name the live file only: Fluent Bit follows it when it is rotated
+    /// The API server's audit log. Name the live file only: its rotated files are read too
     #[arg(long, value_name = "PATH", required_unless_present = "distribution")]
     audit_log: Option<PathBuf>,
 
@@ -57,6 +63,14 @@ pub struct Args {
     #[arg(long)]
     helm: bool,
 
+    /// Compile the module to machine code, which takes less CPU. It needs wamrc or flb-wamrc: WAMRC, or the PATH
+    #[arg(long)]
+    aot: bool,
+
+    /// The CPUs that the compiled module is for [default: those of this machine's kind]
+    #[arg(long, value_name = "KIND", ignore_case = true, requires = "aot")]
+    aot_target: Option<aot::Target>,
+
     /// Overwrite files that exist, the policy too. Pending counts and offsets are kept
     #[arg(long)]
     force: bool,
@@ -66,7 +80,8 @@ pub struct Args {
 #[template(path = "fluent-bit.conf", escape = "none")]
 struct Pipeline<'a> {
     args: &'a Args,
-    log_pattern: String,
+    log: LogFiles,
+    module: &'a str,
     /// The folder and the name of a file that takes the place of CloudWatch.
     output_file: Option<(String, String)>,
     metrics_port: Option<u16>,
@@ -82,6 +97,21 @@ pub fn run(args: Args) -> Result<ExitCode> {
     } else {
         for_machine(&args, audit_log, folder)?
     };
+    let target =
+        args.aot.then(|| args.aot_target.map_or_else(aot::Target::of_this_machine, Ok)).transpose()?;
+    let Some(target) = target else { return write(&args, audit_log, &folder, &commands) };
+    // Compiling takes a while, so what can be refused comes first.
+    folder.check(args.force)?;
+    eprintln!("auditfold: compiling the module for {}", target.describe());
+    let compiled = aot::compile(target)?;
+    let folder = match args.helm {
+        true => folder.file("auditfold.aot.gz", helm::packed(&compiled)?),
+        false => folder.file("auditfold.aot", compiled),
+    };
+    write(&args, audit_log, &folder.file("auditfold.aot.source", aot_source(FLUENT_BIT_MODULE)), &commands)
+}
+
+fn write(args: &Args, audit_log: &Path, folder: &Folder, commands: &str) -> Result<ExitCode> {
     folder.write(args.force)?;
 
     if !args.helm && !audit_log.exists() {
@@ -103,13 +133,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
 
 /// The folder that Fluent Bit runs in, and the command that starts it.
 fn for_machine(args: &Args, audit_log: &Path, folder: Folder) -> Result<(Folder, String)> {
-    let mut folder = folder.private_folder("state").private_folder("buffers");
-    let log_pattern = paths::tail_pattern(audit_log)?;
+    let folder = folder.private_folder("state").private_folder("buffers");
+    let (log, mut folder) =
+        LogFiles::on_this_machine(audit_log, &args.dir, args.raw_to_s3.is_some(), folder)?;
+    let module = if args.aot { "auditfold.aot" } else { "auditfold.wasm" };
     let output_file = args.to_file.as_ref().map(|file| paths::output_file(file, audit_log)).transpose()?;
     if output_file.is_none() {
         folder = folder.file("fit-cloudwatch.lua", FIT_SCRIPT);
     }
-    let pipeline = Pipeline { args, log_pattern, output_file, metrics_port: args.metrics_port };
+    let pipeline = Pipeline { args, log, module, output_file, metrics_port: args.metrics_port };
     let (name, text) = if args.classic {
         ("fluent-bit.conf", syntax::classic_file(&render(&pipeline)?))
     } else {
@@ -130,9 +162,24 @@ fn for_cluster(
         bail!("--metrics-port {metrics_port}: the chart serves Fluent Bit's own metrics there");
     }
     let (log_folder, log_name) = paths::on_node(audit_log)?;
-    let log_pattern = format!("{}/{log_name}", helm::LOG_MOUNT);
-    let pipeline = Pipeline { args, log_pattern, output_file: None, metrics_port: Some(metrics_port) };
-    let config = syntax::chart_config(&render(&pipeline)?);
-    let values = render(&helm::Values { distribution, log_folder, metrics_port, config })?;
-    Ok((folder.file("values.yaml", values).file("fit-cloudwatch.lua", FIT_SCRIPT), helm::INSTALL.to_owned()))
+    let live = format!("{}/{log_name}", helm::LOG_MOUNT);
+    // The pod's first container finds the old logs.
+    let log = LogFiles::new(live, paths::has_wildcards(&log_name), "${OLD_LOGS}".into());
+    let (module, module_file) = match args.aot {
+        true => ("/auditfold/tools/auditfold.aot", "auditfold.aot.gz"),
+        false => ("/auditfold/module/auditfold.wasm", "auditfold.wasm"),
+    };
+    let pipeline = Pipeline { args, log, module, output_file: None, metrics_port: Some(metrics_port) };
+    let commands = helm::install_commands(module_file);
+    let values = render(&helm::Values {
+        install_commands: &commands,
+        is_aot: args.aot,
+        rotated_name: for_shell(Path::new(&with_rotation_time(&log_name))),
+        new_offsets: BASE64_STANDARD.encode(helm::packed(&offsets::new_database())?),
+        distribution,
+        log_folder,
+        metrics_port,
+        config: syntax::chart_config(&render(&pipeline)?),
+    })?;
+    Ok((folder.file("values.yaml", values).file("fit-cloudwatch.lua", FIT_SCRIPT), commands))
 }

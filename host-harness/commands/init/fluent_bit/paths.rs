@@ -14,6 +14,19 @@ pub fn tail_pattern(audit_log: &Path) -> Result<String> {
     Ok(as_pattern(&absolute(audit_log, &[",", "${"])?, escape))
 }
 
+/// Whether a pattern has a wildcard that no backslash escapes.
+pub fn has_wildcards(pattern: &str) -> bool {
+    let mut characters = pattern.chars();
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => _ = characters.next(),
+            '*' | '?' | '[' => return true,
+            _ => {}
+        }
+    }
+    false
+}
+
 /// The folder and the name that the `file` output takes.
 pub fn output_file(file: &Path, audit_log: &Path) -> Result<(String, String)> {
     // That output reads `$` as the start of a record's field.

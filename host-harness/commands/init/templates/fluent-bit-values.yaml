@@ -1,7 +1,10 @@
 # Values for Fluent Bit's Helm chart, as a release of its own that folds the audit log with auditfold.
 # The module has a ConfigMap to itself: the chart's takes only text, and each holds at most 1 MiB.
 #
-{%- for line in self::INSTALL.lines() %}
+# Keep the namespace: the pod mounts folders of its node, which Pod Security allows only where it is exempt or
+# `privileged`. RKE2's CIS profile exempts kube-system.
+#
+{%- for line in install_commands.lines() %}
 #   {{ line }}
 {%- endfor %}
 
@@ -15,6 +18,12 @@ tolerations:
   - {key: {{ key }}, operator: Exists}
 {%- endfor %}
 priorityClassName: system-node-critical
+{%- if distribution == Distribution::Kops %}
+
+# To ship with the instance's role, add the permissions under `additionalPolicies.control-plane` of the cluster.
+# A pod gets that role only if the instance group's `instanceMetadata.httpPutResponseHopLimit` is over 1, or with:
+# hostNetwork: true
+{%- endif %}
 
 # The pod never calls the Kubernetes API.
 serviceAccount:
@@ -42,6 +51,10 @@ securityContext: &restricted
   readOnlyRootFilesystem: true
   capabilities:
     drop: [ALL]
+{%- if distribution != Distribution::Openshift %}
+  seccompProfile:
+    type: RuntimeDefault
+{%- endif %}
 
 resources:
   requests:
@@ -92,10 +105,31 @@ initContainers:
         chmod 700 /auditfold/work
         mkdir -p /auditfold/work/state /auditfold/work/buffers
         cp /bin/sh /auditfold/tools/sh
+{%- if is_aot %}
+        gunzip -c /auditfold/module/auditfold.aot.gz > /auditfold/tools/auditfold.aot
+{%- endif %}
+        cd /auditfold/work/buffers
+        # An empty SQLite database with a trigger that keeps the offsets of rotated files.
+        new_offsets() { echo '{{ new_offsets }}' | base64 -d | gunzip > new.db && mv new.db "$1"; }
+        if [ ! -e offsets.db ]; then
+          find {{ self::LOG_MOUNT }} -maxdepth 1 -name {{ rotated_name }} | tr '\n' , > old-logs
+          new_offsets offsets.db
+        fi
+        [ -e raw-offsets.db ] || new_offsets raw-offsets.db
+        # Offsets from an earlier release lack the trigger, so no rotated file is read with them.
+        [ -e old-logs ] || printf '*/%s' {{ rotated_name }} > old-logs
     volumeMounts:
+      - {name: audit-log, mountPath: {{ self::LOG_MOUNT }}, readOnly: true}
+{%- if is_aot %}
+      - {name: module, mountPath: /auditfold/module, readOnly: true}
+{%- endif %}
       - {name: work, mountPath: /auditfold/work}
       - {name: tools, mountPath: /auditfold/tools}
-command: [/auditfold/tools/sh, -c, 'umask 077 && exec "$0" "$@"', /fluent-bit/bin/fluent-bit]
+command:
+  - /auditfold/tools/sh
+  - -c
+  - 'read -r OLD_LOGS < /auditfold/work/buffers/old-logs; export OLD_LOGS; umask 077 && exec "$0" "$@"'
+  - /fluent-bit/bin/fluent-bit
 args: [--workdir=/auditfold/work, --config=/fluent-bit/etc/conf/fluent-bit.conf]
 
 extraPorts:

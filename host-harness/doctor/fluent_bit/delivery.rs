@@ -1,0 +1,112 @@
+//! The settings of Fluent Bit itself that lose events, before the module or after it.
+
+use std::path::Path;
+
+use super::pipeline::Pipeline;
+use super::section::{Kind, Section};
+use crate::doctor::findings::Findings;
+use crate::doctor::offsets::keeps_offsets;
+use crate::doctor::state;
+
+/// An event can hold a 3 MiB object twice.
+const LEAST_LINE_BYTES: f64 = 7e6;
+
+const FOLLOW: &str = "Take the input and buffers/offsets.db from a new folder of `auditfold init fluent-bit`. \
+                      See \"Upgrades\" in docs/operations.md.";
+
+pub fn examine_service(pipeline: &Pipeline, findings: &mut Findings) {
+    let with = |key| pipeline.service_with(key);
+    let is_on = |key| with(key).is_some_and(|service| service.is_on(key));
+    let reloads = is_on("hot_reload") || pipeline.chart.as_ref().is_some_and(|chart| chart.turns_reload_on);
+    let is_local =
+        with("http_listen").is_some_and(|it| it.has("http_listen", &["127.0.0.1", "::1", "localhost"]));
+    if let Some(service) = with("http_server").filter(|_| is_on("http_server") && reloads && !is_local) {
+        findings.at(service.place(), "open-reload").error(
+            "anyone who can reach its HTTP server can reload Fluent Bit, with POST /api/v2/reload",
+            "Turn `hot_reload` off, and in Helm values `hotReload.enabled`; or set `http_listen` to 127.0.0.1.",
+        );
+    }
+    match with("storage.path").and_then(|service| service.get("storage.path")) {
+        Some(path) => {
+            // Fluent Bit creates the last folder by itself, with a wider mode.
+            let chunks = pipeline.local(path).unwrap_or_default();
+            let parent = chunks
+                .parent()
+                .filter(|parent| state::mode_of(parent) == 0o700 || parent.ends_with("buffers"));
+            state::examine_disk(parent.unwrap_or(&chunks), findings);
+        }
+        None if pipeline.of(Kind::Output).next().is_none() => {}
+        None => findings.at(pipeline.file.display(), "memory-buffers").warning(
+            "the service has no `storage.path`",
+            "Set it to a private folder that outlives a restart.",
+        ),
+    }
+}
+
+pub fn examine_storage(input: &Section, findings: &mut Findings) {
+    if !input.has("storage.type", &["filesystem"]) {
+        let problem = "its records wait in memory, so a crash loses them and the counts that they carry";
+        findings.at(input.place(), "memory-buffers").warning(problem, "Set `storage.type` to `filesystem`.");
+    }
+    if input.is_on("threaded") {
+        let problem = "it moves on before its records are stored, so a stop can lose them";
+        findings.at(input.place(), "threaded").error(problem, "Remove `threaded`.");
+    }
+}
+
+pub fn examine_input(pipeline: &Pipeline, input: &Section, findings: &mut Findings) {
+    examine_storage(input, findings);
+    if !input.is("tail") {
+        return;
+    }
+    let Some(database) = input.get("db") else {
+        let problem = "it forgets its place in the log at each restart";
+        return findings
+            .at(input.place(), "no-offsets")
+            .error(problem, "Set `db` to a file that outlives a restart.");
+    };
+    let paths = input.list("path");
+    let is_audit_log = input.tag().contains("audit") || paths.iter().any(|path| path.contains("audit"));
+    if !is_audit_log {
+        return;
+    }
+    if input.bytes("buffer_max_size") < Some(LEAST_LINE_BYTES) {
+        let loss = if input.is_on("skip_long_lines") { "skips" } else { "gives up the whole file at" };
+        let remedy = "Set `buffer_max_size` to 64M, and `skip_long_lines` to `on`.";
+        findings.at(input.place(), "long-lines").error(format!("it {loss} a large event"), remedy);
+    }
+    let name_of =
+        |path: &&str| Path::new(path).file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let at = findings.at(input.place(), "rotation");
+    if !paths.iter().map(name_of).any(|name| name.contains(['*', '?'])) {
+        at.warning("what is rotated away while Fluent Bit is stopped or reloads is never shipped", FOLLOW);
+    } else if pipeline.local(database).is_some_and(|database| !keeps_offsets(&database)) {
+        at.error(
+            "its `db` is not the one from `auditfold init`, so each rotated file is shipped twice",
+            FOLLOW,
+        );
+    }
+}
+
+pub fn examine_outputs(pipeline: &Pipeline, tags: &[String], findings: &mut Findings) {
+    for tag in tags.iter().filter(|_| pipeline.of(Kind::Output).next().is_some()) {
+        let outputs: Vec<&Section> = pipeline.of(Kind::Output).filter(|output| output.takes(tag)).collect();
+        if outputs.is_empty() {
+            let problem =
+                format!("no output matches the tag `{tag}`, so its records and counts are thrown away");
+            findings
+                .at(pipeline.file.display(), "no-output")
+                .error(problem, "Make an output's `match` cover it.");
+        }
+        let gives_up = |output: &&Section| {
+            let retries = output.get("retry_limit").unwrap_or("1");
+            retries.eq_ignore_ascii_case("no_retries")
+                || retries.parse().is_ok_and(|retries: u32| retries < 100)
+        };
+        let can_fail = |output: &&Section| !["stdout", "null"].iter().any(|name| output.is(name));
+        for output in outputs.into_iter().filter(gives_up).filter(can_fail) {
+            let problem = "it throws records away after a short outage, and each can stand for many events";
+            findings.at(output.place(), "retries").warning(problem, "Set `retry_limit` to `no_limits`.");
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! One section of a Fluent Bit configuration, whichever syntax it came in.
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Service,
+    Parser,
+    Input,
+    Filter,
+    Output,
+}
+
+impl Kind {
+    pub const ALL: [Self; 5] = [Self::Service, Self::Parser, Self::Input, Self::Filter, Self::Output];
+
+    pub fn name(self) -> &'static str {
+        ["service", "parser", "input", "filter", "output"][self as usize]
+    }
+}
+
+pub struct Section {
+    pub kind: Kind,
+    /// The file, and in the classic syntax the line.
+    pub origin: String,
+    pub settings: Vec<(String, String)>,
+    /// The filters under its `processors`.
+    pub processors: Vec<Section>,
+}
+
+impl Section {
+    pub fn new(kind: Kind, origin: String) -> Self {
+        Self { kind, origin, settings: Vec::new(), processors: Vec::new() }
+    }
+
+    pub fn place(&self) -> String {
+        let name = self.get("alias").unwrap_or(self.name());
+        format!("{}: {} {name}", self.origin, self.kind.name()).trim_end().to_owned()
+    }
+
+    /// Fluent Bit minds no case in a key, and in YAML takes `bufferMaxSize` for `buffer_max_size`.
+    pub fn all<'a>(&'a self, key: &str) -> impl Iterator<Item = &'a str> {
+        let plain = |key: &str| key.replace('_', "").to_ascii_lowercase();
+        let wanted = plain(key);
+        self.settings.iter().filter(move |(key, _)| plain(key) == wanted).map(|(_, value)| value.as_str())
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.all(key).last()
+    }
+
+    pub fn list(&self, key: &str) -> Vec<&str> {
+        self.all(key)
+            .flat_map(|list| list.split(','))
+            .map(str::trim)
+            .filter(|item| !item.is_empty())
+            .collect()
+    }
+
+    pub fn has(&self, key: &str, values: &[&str]) -> bool {
+        self.get(key).is_some_and(|found| values.iter().any(|value| found.eq_ignore_ascii_case(value)))
+    }
+
+    pub fn is_on(&self, key: &str) -> bool {
+        self.has(key, &["on", "true", "yes"])
+    }
+
+    pub fn name(&self) -> &str {
+        self.get("name").unwrap_or("")
+    }
+
+    pub fn is(&self, name: &str) -> bool {
+        self.has("name", &[name])
+    }
+
+    /// Such as `64M`.
+    pub fn bytes(&self, key: &str) -> Option<f64> {
+        let size = self.get(key)?.to_ascii_uppercase();
+        let number = size.trim_end_matches(['K', 'M', 'G', 'B']);
+        let power =
+            "KMG".find(size[number.len()..].chars().next().unwrap_or('B')).map_or(0, |place| place + 1);
+        Some(number.trim().parse::<f64>().ok()? * 1000_f64.powi(power as i32))
+    }
+
+    /// An input's tag. `tail` puts each file's path for a star, and for a name in angle brackets a part of that.
+    pub fn tag(&self) -> String {
+        self.get("tag").map_or_else(|| format!("{}.0", self.name()), |tag| tag.replace('*', "var.log.file"))
+    }
+
+    /// Whether a filter or an output takes the tag. A regular expression is taken to match.
+    pub fn takes(&self, tag: &str) -> bool {
+        self.get("match_regex").is_some() || self.get("match").is_some_and(|pattern| matches(pattern, tag))
+    }
+}
+
+/// In `pattern`, a star stands for any text.
+pub fn matches(pattern: &str, text: &str) -> bool {
+    let Some((start, rest)) = pattern.split_once('*') else { return pattern == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let between = text.strip_prefix(start).and_then(|text| text.strip_suffix(end));
+    between
+        .and_then(|text| middle.split('*').try_fold(text, |text, part| Some(text.split_once(part)?.1)))
+        .is_some()
+}
