@@ -3,10 +3,12 @@
 use std::mem::swap;
 
 use auditfold::filter::{Disk, FluentBitModule, Machine};
+use serde_json::{Value, json};
 
 use super::hosts::TICK;
 use super::shipper::{POLICY, Shipper};
 use crate::support::events::{Event, file, log};
+use crate::support::recordings::Recording;
 use crate::support::{lines, weight};
 
 fn reads_of(name: &str, count: usize) -> Vec<String> {
@@ -210,4 +212,45 @@ fn a_chunk_of_large_counts_stops_short_of_the_room_that_is_left() {
     shipper.ship(&file(&log((0..400).map(read), 0.001)));
     shipper = shipper.restart(|machine| machine.buffers.as_mut().unwrap().capacity = Some(2 << 20));
     assert_eq!(weight(&shipper.finish()), 400);
+}
+
+#[test]
+fn when_nearly_nothing_folds_it_names_the_field_that_keeps_events_apart() {
+    let renewal =
+        |serial: usize| Event::lease_renewal(serial).set("/objectRef/name", format!("lease-{}", serial % 7));
+    let line = |event: Event, serial| event.line(serial, serial as f64 / 10.0);
+    let wrapped = |line: String| json!({"log": line});
+    let cases: [(&dyn Fn(usize) -> Value, &str); 5] = [
+        (&|n| json!({"log": line(renewal(n), n), "date": n, "uuid": n}), "kept apart by `uuid`."),
+        (
+            &|n| wrapped(line(renewal(n).set("/annotations/trace", n.to_string()), n)),
+            "by `annotations.trace`.",
+        ),
+        (&|n| line(renewal(n).set("/a\nb", n), n).parse().unwrap(), "kept apart by `a?b`."),
+        (
+            &|n| wrapped(line(Event::new("get", "/pods", &n.to_string()), n)),
+            "by `requestURI`, `objectRef.name`.",
+        ),
+        (&|n| json!({"message": line(renewal(n), n)}), "most passed as `unreadable`"),
+    ];
+    for (record, cause) in cases {
+        let mut shipper = Shipper::new();
+        for serial in 1..=2100 {
+            shipper.module.call("audit", record(serial).to_string().as_bytes()).unwrap();
+        }
+        shipper.tick();
+        let said = shipper.module.machine().stderr.clone();
+        assert!(said.contains(cause) && said.lines().count() == 1, "{said}");
+        assert_eq!(shipper.trouble("nothing-folds"), 1);
+        shipper.ship(&file(&reads_of("a", 300)));
+        shipper.tick();
+        assert_eq!(shipper.trouble("nothing-folds"), 0);
+    }
+}
+
+#[test]
+fn a_real_cluster_is_no_trouble() {
+    let mut shipper = Shipper::new();
+    shipper.ship(&Recording::live_eks().read());
+    assert_eq!(shipper.module.machine().stderr, "");
 }

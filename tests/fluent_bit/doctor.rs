@@ -96,6 +96,8 @@ fn each_mistake_in_a_configuration_is_found() {
         (filter("name: parser, key_name: log, parser: json, preserve_key: on"), "defeats-folding"),
         (parser(""), "defeats-folding"),
         (parser(", time_keep: on"), ""),
+        (set("tail", "offset_key", "position"), "defeats-folding"),
+        (set("tail", "offset_key", "offset"), ""),
         (set("tail", "key", "message"), "defeats-folding"),
         (replace("tag: kube-audit", "tag: kube-ticks"), "no-ticks"),
         (replace("match: kube-audit", "match: other"), "no-input no-ticks"),

@@ -141,3 +141,14 @@ fn under_an_outputs_processors_fluent_bit_drops_every_record() {
     stop(&mut fluent_bit);
     assert_eq!(node.output(), b"", "the manual warns of this");
 }
+
+#[test]
+#[ignore = "needs fluent-bit"]
+fn it_names_the_field_of_the_shippers_that_keeps_events_apart() {
+    let node = Node::to_file();
+    node.edit_config(|config| with_settings(&config, "tail", &[("offset_key", "position")]));
+    node.append(reads_of("a", 0..1000));
+    let mut fluent_bit = node.start();
+    fluent_bit.wait_until_it_says("kept apart by `position`.");
+    node.wait_for_trouble(&mut fluent_bit, "nothing-folds", 1);
+}

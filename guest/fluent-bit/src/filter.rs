@@ -1,8 +1,9 @@
 //! One record in, at most one out. An event is dropped only while its count can be stored and sent.
 
-use auditfold_engine::{Engine, Output, Tags};
+use auditfold_engine::{Action, Engine, Output, Tags};
 
 use crate::clock::{Clock, Stamp};
+use crate::fold_watch::FoldWatch;
 use crate::metrics_file::MetricsFile;
 use crate::room::Room;
 use crate::store::Store;
@@ -22,6 +23,7 @@ pub struct Filter {
     metrics: Option<MetricsFile>,
     room: Room,
     tick_watch: TickWatch,
+    fold_watch: FoldWatch,
     troubles: Troubles,
     clock: Clock,
     record: Vec<u8>,
@@ -52,6 +54,7 @@ impl Filter {
             metrics,
             room,
             tick_watch: TickWatch::new(now_ms),
+            fold_watch: FoldWatch::default(),
             troubles,
             clock,
             record: Vec::new(),
@@ -86,6 +89,11 @@ impl Filter {
         let verdict = self.engine.handle_event(tag, record, &mut self.record);
         let is_journalled = self.write_journal();
         if verdict.output != Output::Nothing {
+            if let Action::Passed(reason) = verdict.action
+                && self.fold_watch.note_passed(reason, record)
+            {
+                self.fold_watch.judge(&mut self.engine, tag, self.clock.now_ms, &mut self.troubles);
+            }
             return verdict.output;
         }
         if self.ticks != Ticks::Coming {
@@ -210,6 +218,7 @@ impl Filter {
         if let Some(store) = &mut self.store {
             store.maintain(&mut self.engine, now_ms, &mut self.troubles);
         }
+        self.fold_watch.end_trouble(&self.engine, &mut self.troubles);
         // A count from the journal can have a tag that no input has any more.
         for tag in self.engine.due_tags() {
             self.tick_watch.ticks_of(tag, now_ms, &mut self.troubles);

@@ -5,6 +5,7 @@
 mod buffers;
 mod clock;
 mod filter;
+mod fold_watch;
 mod metrics_file;
 mod room;
 mod startup;

@@ -15,6 +15,7 @@ use crate::tag::{Tag, Tags};
 use crate::templates::Templates;
 
 mod accounting;
+mod difference;
 mod durability;
 mod pausing;
 
