@@ -19,6 +19,8 @@ const FREE_LOGS: [&str; 2] = ["activity", "system_event"];
 pub fn event(json: &str, members: &Members) -> Option<Vec<u8>> {
     Members::of(members.get(PAYLOAD)?)?.text("serviceName").filter(|service| service == "k8s.io")?;
     let mut entry: Value = serde_json::from_str(json).ok()?;
+    // Google keeps objects as maps, whose order means nothing.
+    entry.sort_all_objects();
     let mut payload = entry[PAYLOAD].take();
     let [request, response] = ["request", "response"].map(|key| body(payload[key].take()));
     let verb = payload["methodName"].as_str()?.rsplit('.').next()?;
@@ -134,23 +136,26 @@ fn target(name: &str) -> (String, Value) {
 fn status(status: &Value, response: &Value, verb: &str, subresource: &Value) -> Value {
     let answer = if response["kind"] == "Status" { response } else { &Value::Null };
     let is_stream = matches!(subresource.as_str(), Some("exec" | "attach" | "portforward"));
-    let code = answer["code"].as_u64().unwrap_or(match status["code"].as_u64().unwrap_or(0) {
-        0 if verb == "create" => 201,
-        0 => 200,
-        1 => 499,
-        // "Switching protocols" has no gRPC code, and becomes "unknown".
-        2 if is_stream => 101,
-        3 | 9 | 11 => 400,
-        4 => 504,
-        5 => 404,
-        6 | 10 => 409,
-        7 => 403,
-        8 => 429,
-        12 => 501,
-        14 => 503,
-        16 => 401,
-        _ => 500,
-    });
+    // In a body every number is a float, and a sink writes it as one.
+    let code = answer["code"].as_f64().map(|code| code as u64).unwrap_or(
+        match status["code"].as_u64().unwrap_or(0) {
+            0 if verb == "create" => 201,
+            0 => 200,
+            1 => 499,
+            // "Switching protocols" has no gRPC code, and becomes "unknown".
+            2 if is_stream => 101,
+            3 | 9 | 11 => 400,
+            4 => 504,
+            5 => 404,
+            6 | 10 => 409,
+            7 => 403,
+            8 => 429,
+            12 => 501,
+            14 => 503,
+            16 => 401,
+            _ => 500,
+        },
+    );
     match answer.get("message").or(status.get("message")).filter(|_| code >= 400) {
         Some(message) => json!({"metadata": {}, "status": "Failure", "message": message, "code": code}),
         None => json!({"metadata": {}, "code": code}),

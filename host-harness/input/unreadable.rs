@@ -37,6 +37,8 @@ pub fn fault_of_file(head: &[u8], folds_log_lines: bool) -> &'static str {
         "this is binary data, or UTF-16 without a byte order mark; save a log as UTF-8"
     } else if text.contains("@timestamp") && !text.contains("@message") {
         "this export lacks the @message field; add it to the query"
+    } else if head == b"[]" {
+        "this is an export of nothing; check the filter and the period"
     } else if head == b"---" || text.starts_with("insertId:") {
         "this is YAML; give `gcloud logging read` the flag --format=json"
     } else if folds_log_lines {

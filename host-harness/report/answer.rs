@@ -1,5 +1,7 @@
 //! The report's first lines: who causes the bill, whether that is normal, and the one thing to do.
 
+use std::cmp::Reverse;
+
 use super::figures::Report;
 use super::findings::{Cause, Kind, Severity};
 use super::ladder::Step;
@@ -36,12 +38,12 @@ pub struct Line {
 impl Answer {
     pub fn of(report: &Report) -> Self {
         let floods: Vec<&Cause> = report.causes.iter().filter(|it| it.severity == Severity::Flood).collect();
+        // On GKE the largest flood may be free.
+        let costliest = floods.iter().min_by_key(|flood| Reverse(flood.part.weight.billed_bytes()));
         Self {
             verdict: verdict(report, &floods),
             lines: lines(report, &floods),
-            action: floods
-                .first()
-                .map_or_else(|| action_without_a_flood(report), |flood| action(report, flood)),
+            action: costliest.map_or_else(|| action_without_a_flood(report), |flood| action(report, flood)),
             sums: sums(report),
         }
     }
@@ -115,7 +117,7 @@ fn lines(report: &Report, floods: &[&Cause]) -> Vec<Line> {
         })
         .chain(with(Severity::Normal).take(MOST_OTHERS).map(|cause| (cause.part.bytes, of_cause(cause))))
         .collect();
-    lines.sort_by_key(|(bytes, _)| std::cmp::Reverse(*bytes));
+    lines.sort_by_key(|(bytes, _)| Reverse(*bytes));
     let largest = lines.into_iter().take(MOST_OTHERS).map(|(_, line)| line);
     largest.chain(with(Severity::Minor).take(1).map(of_cause)).collect()
 }

@@ -87,7 +87,7 @@ fn a_grpc_code_becomes_the_http_code_unless_the_response_has_one() {
         assert_eq!(answered("update", pod, grpc, Value::Null), http);
     }
     assert_eq!(answered("create", "core/v1/namespaces/a/pods/p/exec/p", 2, Value::Null), 101);
-    assert_eq!(answered("create", pod, 3, json!({"kind": "Status", "code": 422})), 422);
+    assert_eq!(answered("create", pod, 3, json!({"kind": "Status", "code": 422.0})), 422);
 }
 
 #[test]
@@ -140,9 +140,10 @@ fn an_entry_of_another_service_passes_as_it_is() {
 }
 
 #[test]
-fn the_yaml_of_gcloud_is_refused_with_the_flag_to_give() {
+fn yaml_or_an_empty_array_from_gcloud_is_refused_with_the_cause() {
     let desk = Desk::new().with("log", "---\ninsertId: a\nprotoPayload:\n  serviceName: k8s.io\n");
     assert_mentions(&desk.says("replay log", 2), &["log:1", "--format=json"]);
+    assert_mentions(&desk.with("log", "[]\n").says("replay log", 2), &["an export of nothing"]);
 }
 
 #[test]
