@@ -20,9 +20,11 @@ use crate::input::Log;
 use crate::policy_file::PolicyFile;
 use crate::report::{Measured, Outflow, Report, Step};
 use crate::suggest::suggest;
-use crate::words::counted;
+use crate::words::{counted, percent_of};
 
 const NOTHING_TO_ADD: &str = "nothing: it finds no rule that saves more";
+/// In percent of what is left.
+const WORTH_A_MENTION: f64 = 5.0;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Extent {
@@ -79,8 +81,7 @@ pub fn climb(
 ) -> Result<()> {
     let is_eks = report.setting.source == Platform::Eks;
     let buffer = options.lambda_buffer.or(is_eks.then(Buffer::default));
-    // What is folded already folds no further.
-    if options.ladder == Extent::Off && options.lambda_buffer.is_none() || report.unfolded.is_some() {
+    if options.ladder == Extent::Off && options.lambda_buffer.is_none() {
         return Ok(());
     }
     let policy = policy.without_dry_run();
@@ -107,9 +108,14 @@ pub fn climb(
 fn steps(climb: &mut Climb, log: &Log, mut policy: PolicyFile) -> Result<()> {
     // It refuses a policy to which it cannot add rules, and that is no reason to withhold the report.
     if let Ok(suggestion) = suggest(log, &policy) {
-        let gives_up = match suggestion.after.bytes < climb.left.bytes {
-            true => "the values that its new rules ignore",
-            false => NOTHING_TO_ADD,
+        let has_gained = suggestion.after.bytes < climb.left.bytes;
+        let gives_up = match (has_gained, percent_of(suggestion.bytes_on_offer(), suggestion.after.bytes)) {
+            (true, ..WORTH_A_MENTION) => "the values that its new rules ignore".into(),
+            (false, ..WORTH_A_MENTION) => NOTHING_TO_ADD.into(),
+            (_, offer) => {
+                let given_up = if has_gained { "some values" } else { "nothing" };
+                format!("{given_up}; its risky rules would cut {offer:.0}% more")
+            }
         };
         climb.add(Step::Suggest, "+ auditfold suggest", suggestion.after, gives_up);
         policy = PolicyFile::from_text(suggestion.policy());

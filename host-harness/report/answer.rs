@@ -54,6 +54,10 @@ fn verdict(report: &Report, floods: &[&Cause]) -> String {
         causes.map(|cause| cause.part.percent_of_bytes).sum::<f64>().min(100.0)
     };
     let log = match report.cost.dollars_per_month_before {
+        // The shares are of the events behind the counts.
+        Some(cost) if report.unfolded.is_some() => {
+            format!("the events behind a folded log that costs {} a month", dollars(Some(cost)))
+        }
         Some(cost) => format!("a log that costs {} a month", dollars(Some(cost))),
         None => format!("a log of {}", size(report.bytes_in)),
     };
@@ -133,7 +137,8 @@ fn gain(dollars_per_month: Option<f64>, share: f64) -> String {
 fn action(report: &Report, flood: &Cause) -> String {
     let user = flood.trigger.as_ref().map_or(&flood.user, |trigger| &trigger.user);
     let verb = if flood.is_fixable(&report.findings) { "fix" } else { "look into" };
-    let gain = gain(flood.part.dollars_per_month, flood.part.percent_of_bytes);
+    let is_billed = report.unfolded.is_none() || report.setting.source.is_managed();
+    let gain = gain(flood.part.dollars_per_month.filter(|_| is_billed), flood.part.percent_of_bytes);
     format!("{verb} {}, which saves up to {gain}.", printable(short_name(caller(user))))
 }
 
@@ -150,7 +155,7 @@ fn action_without_a_flood(report: &Report) -> String {
             format!("run `auditfold suggest`, whose policy saves {}.", percent(saving(suggested.bytes)))
         }
         _ if report.unfolded.is_some() => "nothing. This log is already folded.".into(),
-        _ => "nothing. Little in this log repeats.".into(),
+        _ => "nothing. Little in this log can fold.".into(),
     }
 }
 

@@ -50,7 +50,7 @@ impl Suggestion {
     }
 
     /// What the rules that are commented out would save beyond the active rules for the same streams.
-    fn bytes_on_offer(&self) -> u64 {
+    pub fn bytes_on_offer(&self) -> u64 {
         let (active, offered): (Vec<_>, Vec<_>) =
             self.proposals.iter().partition(|proposal| proposal.is_safe());
         let beyond = |offer: &Proposal| {
