@@ -79,7 +79,7 @@ impl Opened {
         }
         match declared.otlp {
             Some(encoding) if encoding == Encoding::Protobuf || otlp::is_meant_by(&bytes) => {
-                entries_of(bytes, encoding, max_body / BYTES_FOR_A_RECORD).map(Self::Entries)
+                entries_of(bytes, encoding, max_body).map(Self::Entries)
             }
             _ => Ok(Self::Lines(lines_of(bytes))),
         }
@@ -93,9 +93,10 @@ impl Opened {
     }
 }
 
-fn entries_of(bytes: Vec<u8>, encoding: Encoding, most: usize) -> Result<Vec<Entry>, Refusal> {
+fn entries_of(bytes: Vec<u8>, encoding: Encoding, max_body: usize) -> Result<Vec<Entry>, Refusal> {
     let request = encoding.read_request(bytes).map_err(|cause| Refusal::BadOtlp(format!("{cause:#}")))?;
-    let entries: Vec<Entry> = request.entries().take(most + 1).collect();
+    let most = max_body / BYTES_FOR_A_RECORD;
+    let entries = request.entries(most + 1, max_body / 2).ok_or(Refusal::TooLarge(max_body))?;
     if entries.len() > most { Err(Refusal::TooManyRecords(most)) } else { Ok(entries) }
 }
 

@@ -71,6 +71,8 @@ fn too_many_bytes_or_records_get_413_in_little_memory() {
     }
     let empty_records = nested(&b"\x12\x00".repeat(500_000), [2, 1]);
     assert_refused(&route, Encoding::Protobuf, &[], &empty_records, (413, "over 4096 records"));
+    let controls = nested(&[1; 200_000], [1, 2, 1, 6, 5, 2, 2, 1]);
+    assert_refused(&route, Encoding::Protobuf, &[], &controls, (413, "over 1048576 bytes"));
     assert!(route.sidecar.process.peak_memory().is_none_or(|peak| peak < 100_000_000));
 }
 

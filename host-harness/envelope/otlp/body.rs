@@ -1,5 +1,7 @@
 //! Turns a log record's body into a line, and a line back into a body of the same shape.
 
+use std::cell::Cell;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use bytes::Bytes;
@@ -38,10 +40,14 @@ impl Shape {
     }
 }
 
+/// How much escaping may still add to the lines of a request: a control character takes six bytes in JSON.
+/// Once it is `None`, the lines are incomplete.
+pub type Room = Cell<Option<usize>>;
+
 /// `record` lies in `request`. A record without a body has its attributes for a line.
-pub fn line_of(record: &[u8], request: &Bytes) -> (Bytes, Shape) {
+pub fn line_of(record: &[u8], request: &Bytes, room: &Room) -> (Bytes, Shape) {
     let Some(body) = wire::values(record, record::BODY).last().filter(|body| !body.is_empty()) else {
-        let mut printer = Printer::default();
+        let mut printer = Printer::new(room);
         printer.map(wire::values(record, record::ATTRIBUTES), 0);
         return (printer.json.into(), Shape::Kept);
     };
@@ -50,13 +56,13 @@ pub fn line_of(record: &[u8], request: &Bytes) -> (Bytes, Shape) {
         Some((value::STRING, [line @ .., b'\n'])) => (request.slice_ref(line), Shape::TextWithLineFeed),
         Some((value::STRING, text)) => (request.slice_ref(text), Shape::Text),
         Some((value::BYTES, bytes)) => (request.slice_ref(bytes), Shape::Bytes),
-        _ => printed(body),
+        _ => printed(body, room),
     };
     (line, if is_plain { shape } else { Shape::Kept })
 }
 
-fn printed(body: &[u8]) -> (Bytes, Shape) {
-    let mut printer = Printer { has_only_doubles: !holds_an_integer(body), ..Printer::default() };
+fn printed(body: &[u8], room: &Room) -> (Bytes, Shape) {
+    let mut printer = Printer { has_only_doubles: !holds_an_integer(body), ..Printer::new(room) };
     printer.value(body, 0);
     let shape = match printer.has_only_doubles {
         _ if printer.is_lossy || !printer.json.starts_with(b"{") => Shape::Kept,
@@ -77,16 +83,20 @@ fn holds_an_integer(any: &[u8]) -> bool {
 }
 
 /// Writes a value as the JSON that it was parsed from.
-#[derive(Default)]
-struct Printer {
+struct Printer<'r> {
     json: Vec<u8>,
+    room: &'r Room,
     /// Then 200.0 is written as 200, which is what the filter takes for a response code.
     has_only_doubles: bool,
     /// The value cannot be rebuilt from the JSON.
     is_lossy: bool,
 }
 
-impl Printer {
+impl<'r> Printer<'r> {
+    fn new(room: &'r Room) -> Self {
+        Self { json: Vec::new(), room, has_only_doubles: false, is_lossy: false }
+    }
+
     fn value(&mut self, any: &[u8], depth: usize) {
         self.is_lossy |= depth > DEEPEST_MAP || wire::fields(any).count() > 1;
         let Some(field) = wire::fields(any).last() else { return push(&mut self.json, &()) };
@@ -123,7 +133,9 @@ impl Printer {
     }
 
     fn text(&mut self, bytes: &[u8]) {
-        let text = String::from_utf8_lossy(bytes);
+        let growth = 5 * bytes.iter().filter(|&&byte| byte < b' ' && byte != b'\n').count();
+        self.room.set(self.room.get().and_then(|room| room.checked_sub(growth)));
+        let text = String::from_utf8_lossy(if self.room.get().is_some() { bytes } else { b"" });
         self.is_lossy |= text.as_bytes() != bytes;
         push(&mut self.json, &text);
     }

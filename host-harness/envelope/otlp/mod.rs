@@ -30,8 +30,11 @@ pub enum Encoding {
 pub struct Request(Bytes);
 
 impl Request {
-    pub fn entries(&self) -> impl Iterator<Item = Entry> {
-        request::entries(&self.0)
+    /// The first `most` records. Nothing if escaping their maps as JSON would add over `most_growth` bytes.
+    pub fn entries(&self, most: usize, most_growth: usize) -> Option<Vec<Entry>> {
+        let room = body::Room::new(Some(most_growth));
+        let entries = request::entries(&self.0, &room).take(most).collect();
+        room.get().map(|_| entries)
     }
 }
 

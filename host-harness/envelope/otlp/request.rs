@@ -5,7 +5,7 @@
 
 use bytes::Bytes;
 
-use super::body::{self, Shape};
+use super::body::{self, Room, Shape};
 use super::schema::{CHILDREN, ITEMS, Kind, pair, record};
 use super::wire::{self, Encoded};
 use crate::envelope::{Entry, Note};
@@ -18,7 +18,7 @@ const SERIAL_ATTRIBUTES: [&[u8]; 3] =
 const MOST_COMPARED: usize = 1000;
 
 /// `request` has been checked.
-pub fn entries(request: &Bytes) -> impl Iterator<Item = Entry> {
+pub fn entries(request: &Bytes, room: &Room) -> impl Iterator<Item = Entry> {
     wire::values(request, ITEMS).flat_map(move |resource_logs| {
         let source: Bytes = wire::without(resource_logs, CHILDREN).copied().collect();
         let source_hash = blake3::hash(&source);
@@ -27,7 +27,7 @@ pub fn entries(request: &Bytes) -> impl Iterator<Item = Entry> {
             let stream = blake3::keyed_hash(source_hash.as_bytes(), &scope).to_hex();
             let source = source.clone();
             wire::values(scope_logs, CHILDREN).map(move |record| {
-                let (line, shape) = body::line_of(record, request);
+                let (line, shape) = body::line_of(record, request, room);
                 let mut own = vec![shape as u8];
                 match shape {
                     Shape::Kept => own.extend(record),
