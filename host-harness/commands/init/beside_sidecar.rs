@@ -46,10 +46,7 @@ impl Addresses {
 pub fn log_patterns(audit_log: &Path, shipper: &str, escape: impl Fn(char) -> String) -> Result<[String; 2]> {
     paths::ensure_is_no_folder(audit_log)?;
     let live = paths::as_pattern(&absolute(audit_log, shipper)?, escape);
-    let name_start = live.rfind('/').unwrap_or(0);
-    let (stem, extension) =
-        live.split_at(live.rfind('.').filter(|&dot| dot > name_start).unwrap_or(live.len()));
-    let rotated = format!("{stem}-????-??-??T*{extension}");
+    let rotated = paths::with_rotation_time(&live);
     Ok([live, rotated])
 }
 

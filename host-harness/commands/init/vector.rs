@@ -76,15 +76,6 @@ fn configuration(args: &Args) -> Result<String> {
     template::render(&Configuration { args, log_patterns, back, output_path })
 }
 
-/// Glob patterns for the log, and for the names that the API server gives it on rotation.
-fn log_patterns(audit_log: &Path) -> Result<[String; 2]> {
-    paths::ensure_is_no_folder(audit_log)?;
-    let escape = |c: char| if "*?[]".contains(c) { format!("[{c}]") } else { c.into() };
-    let live = paths::as_pattern(&absolute(audit_log)?, escape);
-    let rotated = paths::with_rotation_time(&live);
-    Ok([live, rotated])
-}
-
 /// The `file` sink reads its path as a template, with `%` for times and `{{` for fields, and has no escape.
 fn output_path(file: &Path, audit_log: &Path) -> Result<String> {
     let (text, name) = (beside_sidecar::absolute(file, "Vector")?, file.display());
