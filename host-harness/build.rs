@@ -4,7 +4,10 @@ use std::error::Error;
 use std::path::PathBuf;
 use std::{env, fs};
 
-use wasmtime::{Config, Engine};
+use wasmtime::Engine;
+
+#[path = "filter/memory_layout.rs"]
+mod memory_layout;
 
 const COMPONENT: &str = "guest/prebuilt/auditfold.component.wasm";
 const FLUENT_BIT_MODULE: &str = "guest/prebuilt/auditfold.wasm";
@@ -24,7 +27,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn compiler(count_fuel: bool) -> Result<Engine, Box<dyn Error>> {
-    let mut config = Config::new();
+    let mut config = memory_layout::config();
     // Naming the target keeps out instructions that only the building machine has.
     config.target(&env::var("TARGET")?)?.consume_fuel(count_fuel);
     if env::var("CARGO_CFG_TARGET_ARCH")? == "x86_64" {

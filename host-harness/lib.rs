@@ -15,6 +15,7 @@ mod audit_policy;
 mod doctor;
 mod envelope;
 mod event;
+mod expand;
 mod explain;
 mod input;
 mod ladder;

@@ -44,6 +44,7 @@ impl Replay {
 
     pub fn handle(&mut self, batch: &Batch) -> Result<()> {
         let trace = self.component.handle_traced(batch.bytes())?;
+        self.outflow.note_compact(&trace.records);
         for (line, verdict) in batch.lines().zip(&trace.verdicts) {
             let event = Event::parse(line.bytes);
             self.traffic.add(line.bytes, event.as_ref(), Some(verdict));

@@ -8,6 +8,8 @@ use auditfold_engine::{Policy, oracles};
 
 const POLICY: &str = r#"
 presets = ["log-lines", "forbidden-loops"]
+ignore_log_fields = ["id"]
+compact = true
 window = "10s"
 
 [[rule]]

@@ -8,6 +8,7 @@ use clap::{Parser, Subcommand};
 mod check;
 mod completions;
 mod doctor;
+mod expand;
 mod explain;
 mod init;
 mod lambda;
@@ -51,6 +52,8 @@ enum Command {
     Query(query::Args),
     /// Prove that a filtered log accounts for the raw one
     Verify(verify::Args),
+    /// Give a log that was written with `compact = true` its whole bodies back
+    Expand(expand::Args),
     /// Print completions for a shell
     Completions(completions::Args),
 }
@@ -69,6 +72,7 @@ pub fn run() -> Result<ExitCode> {
         Command::Explain(args) => explain::run(args),
         Command::Query(args) => query::run(args),
         Command::Verify(args) => verify::run(args),
+        Command::Expand(args) => expand::run(args),
         Command::Completions(args) => completions::run(args),
     }
 }

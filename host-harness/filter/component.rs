@@ -10,6 +10,7 @@ use wasmtime::{Engine, Store};
 use super::bindings::{
     self, Counters, Fault, Guest, Inspection, PolicyReport, Recovery, Remark, Settings, Trace,
 };
+use super::memory_layout;
 use super::policy_file::PolicyFile;
 
 /// An `Err` from a method that takes no policy or journal means that the instance trapped, and is dead.
@@ -171,8 +172,9 @@ fn compiled() -> Result<&'static wasmtime::component::Component> {
         return Ok(compiled);
     }
     let code = include_bytes!(concat!(env!("OUT_DIR"), "/component.cwasm"));
+    let engine = Engine::new(&memory_layout::config())?;
     // SAFETY: the build script made these bytes with the same wasmtime.
-    let loaded = unsafe { wasmtime::component::Component::deserialize(&Engine::default(), code) }
+    let loaded = unsafe { wasmtime::component::Component::deserialize(&engine, code) }
         .map_err(anyhow::Error::from)
         .context("cannot load the embedded component on this machine")?;
     Ok(COMPILED.get_or_init(|| loaded))

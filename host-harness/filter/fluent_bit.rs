@@ -2,10 +2,11 @@
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
-use wasmtime::{Config, Engine, Linker, Memory, Module, Store, TypedFunc};
+use wasmtime::{Engine, Linker, Memory, Module, Store, TypedFunc};
 
 use super::component::Component;
 use super::machine::Machine;
+use super::memory_layout;
 use super::policy_file::PolicyFile;
 use super::wasi;
 
@@ -43,7 +44,7 @@ impl FluentBitModule {
     }
 
     pub fn start(machine: Machine) -> Result<Self> {
-        let engine = Engine::new(Config::new().consume_fuel(true).max_wasm_stack(STACK_BYTES))?;
+        let engine = Engine::new(memory_layout::config().consume_fuel(true).max_wasm_stack(STACK_BYTES))?;
         // SAFETY: the build script made these bytes with the same wasmtime.
         let module = unsafe {
             Module::deserialize(&engine, include_bytes!(concat!(env!("OUT_DIR"), "/fluent-bit.cwasm")))

@@ -4,6 +4,7 @@ mod bindings;
 mod component;
 mod fluent_bit;
 mod machine;
+mod memory_layout;
 pub mod policy_file;
 mod wasi;
 

@@ -66,6 +66,8 @@ fn broken(input: &Lookahead, error: &serde_json::Error) -> anyhow::Error {
 
 /// Whether a value that we cannot see the end of is a list of events, and not one damaged line.
 fn starts_export(window: &[u8]) -> bool {
+    #[cfg(test)]
+    tests::SEARCHES.set(tests::SEARCHES.get() + 1);
     let head = &window[..window.len().min(1 << 16)];
     let sign = envelope::first_sign_of_event(head);
     let opening: Vec<u8> = head[..sign.unwrap_or(head.len())]
@@ -167,5 +169,26 @@ fn next_byte(input: &mut Lookahead) -> Result<u8> {
             0 => return input.ahead().first().copied().ok_or_else(|| input.error(input.line(), CUT_OFF)),
             spaces => input.consume(spaces),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+
+    use super::*;
+
+    thread_local!(pub(super) static SEARCHES: Cell<u32> = const { Cell::new(0) });
+
+    #[test]
+    fn a_log_line_that_starts_with_a_bracket_costs_no_search_for_an_export() {
+        let log = "[INFO] ready\n[2026-03-02 09:00:00] ready\n{broken\n".repeat(100);
+        let (mut input, mut documents) =
+            (Lookahead::new(Box::new(log.as_bytes()), "log"), Documents::default());
+        while let Some(length @ 1..) = input.line_length(WINDOW).unwrap() {
+            assert!(!documents.take(&mut input, &mut |_| Ok(())).unwrap());
+            input.consume(length);
+        }
+        assert_eq!((input.line(), SEARCHES.get()), (301, 0));
     }
 }

@@ -2,10 +2,12 @@
 //!
 //! `source` finds the files and `decode` makes UTF-8 text of them. `scan` and `table` find the events in that
 //! text. A first pass tells `order` how they lie, and `sorter` puts them right if they need it.
+//! `expansion` gives compact records their bodies back.
 
 mod batch;
 mod decode;
 mod document;
+mod expansion;
 mod fragments;
 mod line;
 mod lookahead;
@@ -20,11 +22,13 @@ mod unreadable;
 
 use std::borrow::Cow;
 use std::cell::OnceCell;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
 pub use batch::Batch;
+use expansion::Expansion;
 use line::Item;
 pub use line::{Line, Place};
 use order::{Plan, Survey};
@@ -53,6 +57,8 @@ pub struct Log {
     /// Files of a folder that hold no audit event, when others do.
     skipped: Vec<Source>,
     plan: Plan,
+    /// Nothing if no record is compact.
+    expansion: Option<Expansion>,
     sorted: OnceCell<Sorted>,
     rewrite: Option<Box<Rewrite>>,
 }
@@ -65,6 +71,10 @@ impl Log {
 
     pub fn embedded(name: &str, bytes: &'static [u8]) -> Result<Self> {
         Self::survey(vec![Source::embedded(name, bytes)])
+    }
+
+    pub fn of_stream(name: &str, stream: impl Read) -> Result<Self> {
+        Self::survey(vec![Source::copy_of(name.into(), stream, None)?])
     }
 
     fn survey(sources: Vec<Source>) -> Result<Self> {
@@ -84,7 +94,8 @@ impl Log {
         let skipped = files.extract_if(.., is_unrelated).map(|file| file.source).collect();
         files.sort_by_key(|file| file.survey.rank());
         let plan = Plan::for_files(files.iter().map(|file| &file.survey));
-        Ok(Self { files, skipped, plan, sorted: OnceCell::new(), rewrite: None })
+        Self { files, skipped, plan, expansion: None, sorted: OnceCell::new(), rewrite: None }
+            .with_expansion()
     }
 
     /// From now on every visit sees what `rewrite` makes of the lines. The figures stay those of the files.
@@ -141,7 +152,7 @@ impl Log {
             let mut lines = 0;
             scan::read(source, &progress, &mut |item| {
                 lines += 1;
-                visit(item, Place { file: index, line: item.line })
+                self.expanded(item, |item| visit(item, Place { file: index, line: item.line }))
             })?;
             ensure!(lines == survey.lines, "{}: the file changed while it was read; use a copy", source.name);
         }

@@ -10,6 +10,7 @@ use super::line::Item;
 use super::unreadable::fault_of_event;
 use crate::envelope::Platform;
 use crate::event::{SECOND, Time, parse_time};
+use crate::expand::is_compact;
 
 /// How far back the API server's own timestamps may step.
 const JITTER: Time = 2 * SECOND;
@@ -58,6 +59,7 @@ pub fn time_of(item: Item) -> Option<Time> {
 pub struct Survey {
     pub lines: u64,
     pub events: u64,
+    pub compact_records: u64,
     /// Of the lines, with a line feed each.
     pub bytes: u64,
     /// Its number and its start, for error messages.
@@ -106,6 +108,7 @@ impl Survey {
         self.platform = self.platform.or(item.platform);
         self.bytes += item.bytes.len() as u64 + 1;
         self.events += u64::from(item.is_event);
+        self.compact_records += u64::from(item.is_event && is_compact(item.bytes));
         let Some(time) = time_of(item) else { return };
         let (first, last) = self.range.unwrap_or((time, time));
         self.range = Some((first.min(time), last.max(time)));

@@ -22,17 +22,36 @@ const LONGEST_PREFIX: usize = 512;
 
 /// Returns the length of the file's text.
 pub fn read(source: &Source, progress: &Progress, sink: Sink) -> Result<u64> {
-    let text = source
-        .open()
-        .and_then(|stored| decode::text(Box::new(progress.watch(stored))))
-        .with_context(|| format!("{}: cannot read", source.name))?;
-    let mut input = Lookahead::new(text, &source.name);
+    let mut input = open(source, progress)?;
     input.fill(table::HEAD_BYTES)?;
     match table::Layout::detect(input.ahead()) {
         Some(layout) => layout.read(&mut input, sink)?,
         None => read_lines(&mut input, sink)?,
     }
     Ok(input.consumed())
+}
+
+/// Visits each line as it is written, with its line feed.
+pub fn read_text(
+    source: &Source,
+    progress: &Progress,
+    visit: &mut dyn FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    let mut input = open(source, progress)?;
+    // Of a longer line, what has been read so far.
+    while let length @ 1.. = input.line_length(LONGEST_LINE)?.unwrap_or(input.ahead().len()) {
+        visit(&input.ahead()[..length])?;
+        input.consume(length);
+    }
+    Ok(())
+}
+
+fn open<'s>(source: &'s Source, progress: &'s Progress) -> Result<Lookahead<'s>> {
+    let text = source
+        .open()
+        .and_then(|stored| decode::text(Box::new(progress.watch(stored))))
+        .with_context(|| format!("{}: cannot read", source.name))?;
+    Ok(Lookahead::new(text, &source.name))
 }
 
 fn read_lines(input: &mut Lookahead, sink: Sink) -> Result<()> {

@@ -67,7 +67,7 @@ impl Finder {
         let file = stdio::input()?;
         let identity = identity(&file.0.metadata()?);
         if self.seen.insert(identity) {
-            self.sources.push(Source::copy_of("standard input".into(), file, identity)?);
+            self.sources.push(Source::copy_of("standard input".into(), file, Some(identity))?);
         }
         Ok(())
     }
@@ -89,7 +89,11 @@ impl Finder {
             self.sources.push(Source { name, is_from_folder, identity: Some(identity), length, content });
         } else if !is_from_folder {
             self.files_met += 1;
-            self.sources.push(Source::copy_of(name, File::open(path).with_context(cannot_read)?, identity)?);
+            self.sources.push(Source::copy_of(
+                name,
+                File::open(path).with_context(cannot_read)?,
+                Some(identity),
+            )?);
         }
         Ok(())
     }
@@ -113,7 +117,7 @@ impl Source {
         Self { name: name.into(), is_from_folder: false, identity: None, length, content }
     }
 
-    fn copy_of(name: String, stream: impl Read, identity: Identity) -> Result<Self> {
+    pub fn copy_of(name: String, stream: impl Read, identity: Option<Identity>) -> Result<Self> {
         let progress = Progress::endless("Receiving");
         let copy = || -> io::Result<File> {
             let file = tempfile::tempfile()?;
@@ -123,13 +127,7 @@ impl Source {
         let file =
             copy().with_context(|| format!("{name}: cannot copy it to a temporary file (see TMPDIR)"))?;
         let length = file.metadata()?.len();
-        Ok(Self {
-            name,
-            is_from_folder: false,
-            identity: Some(identity),
-            length,
-            content: Content::Copy(file),
-        })
+        Ok(Self { name, is_from_folder: false, identity, length, content: Content::Copy(file) })
     }
 
     pub fn length(&self) -> u64 {

@@ -3,7 +3,7 @@
 use std::io::Read;
 
 use anyhow::Result;
-use csv::{ByteRecord, ReaderBuilder};
+use csv::{ByteRecord, ReaderBuilder, Terminator};
 use memchr::memmem;
 
 use super::decode::NOT_UTF8;
@@ -114,7 +114,8 @@ impl Layout {
             if is_header && !self.header.is_empty() || row.iter().all(|cell| cell.trim_ascii().is_empty()) {
                 continue;
             }
-            let text = |cell| str::from_utf8(cell).map_err(|_| rows.get_ref().error(line, NOT_UTF8));
+            let not_text = |_| rows.get_ref().error(line, NOT_UTF8);
+            let text = |cell| str::from_utf8(cell).map(|text| text.trim_end_matches('\r')).map_err(not_text);
             if is_azure {
                 let cells = row.iter().map(text).collect::<Result<Vec<_>>>()?;
                 let cell = |name: &str| cells.get(self.column(name)?).map(|&cell| cell.to_owned());
@@ -141,7 +142,14 @@ impl Layout {
 }
 
 fn rows<R: Read>(reader: R, delimiter: u8) -> csv::Reader<R> {
-    ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(reader)
+    // A row that ended at its carriage return would leave its line feed to be counted with the next one.
+    let end = Terminator::Any(b'\n');
+    ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(delimiter)
+        .terminator(end)
+        .from_reader(reader)
 }
 
 fn names(line: &[u8], delimiter: u8) -> Vec<String> {

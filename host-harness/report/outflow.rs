@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use serde::Serialize;
 
@@ -12,8 +13,10 @@ use super::scale::Scale;
 use super::timeline::{Span, Timeline};
 use super::traffic::{MOST_CALLERS, MOST_ROWS};
 use crate::amount::Amount;
+use crate::event::fields::hash;
 use crate::event::novelty::Novelty;
 use crate::event::{Event, LogLine};
+use crate::expand::may_be_compact;
 use crate::filter::{Action, Counters, Verdict};
 use crate::input::{Line, Log, Place};
 
@@ -33,6 +36,8 @@ pub struct Outflow {
     strangers: Bounded<1, Amount>,
     pub leases: Leases,
     unreadable: Amount,
+    /// What the events of the present batch came out as, where that is compact.
+    compact: HashMap<u64, Amount>,
     unreadable_places: Vec<Place>,
 }
 
@@ -95,7 +100,22 @@ pub struct Remaining {
     pub bytes: u64,
 }
 
+fn name_of(event: &Event) -> u64 {
+    hash((&event.audit_id, &event.stage, &event.stage_timestamp))
+}
+
 impl Outflow {
+    /// Call it with a batch's records before its verdicts.
+    pub fn note_compact(&mut self, records: &[u8]) {
+        self.compact.clear();
+        if may_be_compact(records) {
+            let compact = records.split(|&byte| byte == b'\n').filter(|record| may_be_compact(record));
+            self.compact.extend(
+                compact.filter_map(|record| Some((name_of(&Event::parse(record)?), Amount::of_line(record)))),
+            );
+        }
+    }
+
     /// `novelty` says what is new about an event that passed as `first`.
     pub fn add_verdict(
         &mut self,
@@ -110,7 +130,9 @@ impl Outflow {
         if verdict.action != Action::Passed {
             return;
         }
-        let amount = Amount::of_line(line.bytes);
+        let compact =
+            event.filter(|_| !self.compact.is_empty()).and_then(|event| self.compact.remove(&name_of(event)));
+        let amount = compact.unwrap_or_else(|| Amount::of_line(line.bytes));
         self.reasons.update([&verdict.reason], |sum| sum.add(amount));
         if verdict.reason == "first" {
             self.novelties.entry(novelty.unwrap_or(Novelty::First)).or_default().add(amount);

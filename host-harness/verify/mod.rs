@@ -104,7 +104,7 @@ pub fn verify(raw: &Log, filtered: &Log, allowances: &Allowances, slice: Slice) 
         events_in: pairing.amount.events,
         records_out: records.amount.events,
         bytes_in: pairing.amount.bytes,
-        bytes_out: records.amount.bytes,
+        bytes_out: records.amount.bytes.saturating_sub(filtered.saved_by_compact()),
         faults,
         notes,
         policies: notes::policies(&labels),

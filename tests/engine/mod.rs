@@ -3,6 +3,7 @@
 mod batches;
 mod bounds;
 mod classes;
+mod compact;
 mod cost;
 mod floods;
 mod hosts;

@@ -3,6 +3,7 @@
 mod check;
 mod explain;
 mod floods;
+mod log_forms;
 mod log_lines;
 mod paths;
 mod presets;

@@ -12,6 +12,7 @@ mod ladder;
 mod order;
 mod report;
 mod sources;
+mod streams;
 
 use std::fs;
 use std::path::{Path, PathBuf};

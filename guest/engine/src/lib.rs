@@ -25,6 +25,7 @@ mod policy;
 
 mod reading;
 
+mod compact;
 mod folding;
 mod metrics;
 mod templates;

@@ -123,9 +123,10 @@ pub fn time(text: &[u8]) -> bool {
     let mut reader = TimeReader::default();
     reader.read(&[crate::bytes::head(text, 16), b":00.000000Z"].concat());
     assert_eq!(reader.read(text), parsed);
-    for time in [timestamp::parse_epoch(text), timestamp::parse_yearless_prefix(text).map(|(time, _)| time)]
-        .into_iter()
-        .flatten()
+    for time in
+        [timestamp::parse_epoch(text), crate::event::log_line::time_in_text(text).map(|(time, _)| time)]
+            .into_iter()
+            .flatten()
     {
         timestamp::push(&mut Vec::new(), time);
     }
@@ -192,6 +193,7 @@ pub fn folding(policy: &Policy, lines: &[&[u8]]) -> Vec<Vec<u8>> {
             Output::Nothing if is_held(&fast, &verdict) => held.push(verdict.count_id),
             Output::Input => records.push(line.to_vec()),
             Output::Nothing => drops.entry(verdict.count_id).or_insert_with(|| (0, is_json(line))).0 += 1,
+            Output::Record if matches!(verdict.action, crate::Action::Passed(_)) => records.push(record),
             Output::Record => {
                 let (dropped, _) = drops.remove(&verdict.count_id).unwrap_or_default();
                 let is_one_line = !verdict.is_two_lines();

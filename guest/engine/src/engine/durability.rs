@@ -1,6 +1,7 @@
 //! The part of the engine's interface that keeps counts exact across failures: batches, and the journal.
 
 use super::Engine;
+use crate::compact::Compactor;
 use crate::folding;
 use crate::journal::{BatchId, JournalReader, NewerFormat, REMEMBERED_BATCHES, Recovery, Snapshot};
 use crate::metrics::Counters;
@@ -27,6 +28,8 @@ impl Engine {
     pub fn rollback(&mut self) {
         let Some(mut checkpoint) = self.checkpoint.take() else { return };
         self.folding.rollback(checkpoint.folding);
+        // The batch's bodies never arrived, so nothing may be written as a difference from them.
+        self.compactor = Compactor::default();
         checkpoint.counters.faults = self.counters.faults;
         self.counters = checkpoint.counters;
         if checkpoint.has_noted_batch {

@@ -4,6 +4,7 @@ use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 
 use crate::bytes::same;
+use crate::compact::Compactor;
 use crate::digest::Seed;
 use crate::folding::{Folding, Input};
 use crate::journal::{BatchId, Journaling};
@@ -15,6 +16,7 @@ use crate::tag::{Tag, Tags};
 use crate::templates::Templates;
 
 mod accounting;
+mod compaction;
 mod difference;
 mod durability;
 mod pausing;
@@ -29,6 +31,7 @@ pub struct Engine {
     reader: Reader,
     templates: Templates,
     folding: Folding,
+    compactor: Compactor,
     counters: Counters,
     tag: Tag,
     batches: VecDeque<BatchId>,
@@ -52,6 +55,7 @@ impl Engine {
             reader: Reader::new(seed),
             templates: Templates::default(),
             folding: Folding::default(),
+            compactor: Compactor::default(),
             counters: Counters::default(),
             tag: Tag::new(b"", seed),
             batches: VecDeque::new(),
@@ -70,6 +74,7 @@ impl Engine {
         let for_templates = policy.max_memory / 8;
         self.folding.start_over(policy.max_memory - for_templates, policy.key_lifetime_ms());
         self.templates = Templates::new(for_templates);
+        self.compactor = Compactor::default();
         for rule in &mut policy.rules {
             rule.tally = self.counters.place_of_rule(&rule.label.rule);
         }
@@ -114,13 +119,16 @@ impl Engine {
                 &slow_reading
             }
         };
-        let input = Input::new(&self.policy, &self.tag, input, reading);
-        let start = out.len();
-        let decision = self.folding.decide(&input, out);
+        let (known, start) = (Input::new(&self.policy, &self.tag, input, reading), out.len());
+        let decision = self.folding.decide(&known, out);
+        let mut verdict = account(&mut self.counters, &known, decision);
+        if self.policy.compact {
+            self.compact(&mut verdict, input, out, start);
+        }
         if self.policy.dry_run {
             out.truncate(start);
         }
-        account(&mut self.counters, &input, decision)
+        verdict
     }
 
     /// Counts a line of `length` bytes that the host passed on by itself.
@@ -233,7 +241,7 @@ impl Engine {
             pending_events: self.folding.ledger().pending_events,
             keys,
             evicted_keys,
-            memory_bytes: (self.folding.memory() + self.templates.bytes()) as u64,
+            memory_bytes: (self.folding.memory() + self.templates.bytes() + self.compactor.memory()) as u64,
             is_dry_run: self.policy.dry_run,
             is_folding: self.folding.paused().is_none(),
         }

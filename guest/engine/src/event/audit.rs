@@ -147,6 +147,10 @@ impl<'a> Event<'a> {
                 key if is(key, b"annotations") => event.read_annotations(json, id, node),
                 key if is(key, b"folded") => event.is_already_folded = true,
                 key if is(key, b"apiVersion") => {}
+                // Another filter's compact record, which would look like an event without bodies.
+                key if is(key, b"requestObjectDiff") || is(key, b"responseObjectDiff") => {
+                    event.is_already_folded = true
+                }
                 _ => event.places.foreign.push(id),
             }
         }

@@ -3,6 +3,7 @@
 mod audit;
 mod effect;
 pub(crate) mod form;
+pub(crate) mod log_fields;
 pub(crate) mod log_line;
 pub(crate) mod patch;
 mod protection;

@@ -8,6 +8,10 @@ impl Folding {
         self.keys.len() * KEY_BYTES + self.ledger.memory + self.handovers.memory
     }
 
+    pub fn spare_memory(&self) -> usize {
+        self.budget.saturating_sub(self.memory())
+    }
+
     /// The keys that are remembered, and those that were evicted so far.
     pub fn key_counts(&self) -> (u64, u64) {
         (self.keys.len() as u64, self.evicted_keys)

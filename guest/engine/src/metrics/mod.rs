@@ -139,6 +139,16 @@ impl Counters {
         }
     }
 
+    /// Takes what `compact` saved off a record that was counted whole.
+    pub(crate) fn count_compaction(&mut self, saved: u64, rule: Option<usize>, is_dry_run: bool) {
+        let rule = rule.and_then(|place| self.rules.get_mut(place)).map(|tally| &mut tally.output);
+        for tally in
+            [Some(&mut self.projected), rule, (!is_dry_run).then_some(&mut self.output)].into_iter().flatten()
+        {
+            tally.bytes = tally.bytes.wrapping_sub(saved);
+        }
+    }
+
     pub(crate) fn forget_callers(&mut self) {
         self.callers = Callers::default();
     }

@@ -33,7 +33,11 @@ impl Policy {
             }
         }
         let (digest, settings, machines) = (policy.digest(), policy.settings(), machines.join(",\n    "));
-        Ok(format!("# policy {digest}\n{settings}machines = [\n    {machines},\n]\n{rules}"))
+        // Not among the settings that make the digest, so that an expanded log equals one that was never compact.
+        let compact = policy.compact;
+        Ok(format!(
+            "# policy {digest}\n{settings}compact = {compact}\nmachines = [\n    {machines},\n]\n{rules}"
+        ))
     }
 
     pub(super) fn settings(&self) -> String {
@@ -44,6 +48,8 @@ impl Policy {
             None => "# release_after follows each rule's window".into(),
         };
         let presets: Vec<String> = self.presets.iter().map(|name| quoted(name)).collect();
+        let log_fields: Vec<String> =
+            self.ignore_log_fields.iter().map(|name| quoted(&String::from_utf8_lossy(name))).collect();
         let lines = [
             format!("window = {}", time(self.window())),
             format!("max_window = {}", time(self.max_window())),
@@ -51,6 +57,7 @@ impl Policy {
             format!("full_body_every = {}", time(self.full_body_every)),
             format!("strict = {}", self.strict),
             format!("presets = [{}]", presets.join(", ")),
+            format!("ignore_log_fields = [{}]", log_fields.join(", ")),
             format!("dry_run = {}", self.dry_run),
             format!("max_memory = {}", size(self.max_memory)),
             format!("max_keys = {}", self.max_keys),

@@ -1,12 +1,14 @@
 //! The keys that a policy file may hold.
 
-pub(super) const POLICY_KEYS: [&str; 12] = [
+pub(super) const POLICY_KEYS: [&str; 14] = [
     "window",
     "max_window",
     "release_after",
     "full_body_every",
+    "compact",
     "strict",
     "presets",
+    "ignore_log_fields",
     "dry_run",
     "max_memory",
     "max_keys",

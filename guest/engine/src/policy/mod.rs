@@ -43,12 +43,14 @@ pub struct Policy {
     strict: bool,
     presets: Vec<&'static str>,
     pub(crate) full_body_every: Micros,
+    pub(crate) compact: bool,
     pub(crate) dry_run: bool,
     pub(crate) max_memory: usize,
     pub(crate) max_keys: usize,
     pub(crate) max_event_bytes: usize,
     pub(crate) machines: Vec<Glob>,
     pub(crate) rules: Vec<Rule>,
+    pub(crate) ignore_log_fields: Vec<Vec<u8>>,
     pub(crate) log_line_rule: Option<usize>,
 }
 
@@ -63,12 +65,14 @@ impl Policy {
             strict: false,
             presets: Vec::new(),
             full_body_every: 3600 * SECOND,
+            compact: false,
             dry_run: false,
             max_memory: 192_000_000,
             max_keys: 250_000,
             max_event_bytes: 2_000_000,
             machines: Vec::new(),
             rules: Vec::new(),
+            ignore_log_fields: Vec::new(),
             log_line_rule: None,
         }
     }

@@ -75,6 +75,12 @@ impl Policy {
         {
             return Err(entry.remark("`max_window` is shorter than `window`".into()));
         }
+        if let Some(entry) = entries.iter().find(|entry| entry.key == "ignore_log_fields")
+            && !self.ignore_log_fields.is_empty()
+            && !self.presets.contains(&LOG_LINES)
+        {
+            return Err(entry.remark_on_key("`ignore_log_fields` needs presets = [\"log-lines\"]".into()));
+        }
         let mut names = BTreeSet::new();
         for (index, table) in rule_tables(&entries)?.iter().enumerate() {
             let rule = parse_rule(table, index + 1, self)?;
@@ -95,6 +101,8 @@ impl Policy {
             "max_window" => self.max_window = Some(entry.window()?),
             "release_after" => self.release_after = Some(entry.duration()?),
             "full_body_every" => self.full_body_every = entry.duration()?,
+            "compact" => self.compact = entry.boolean()?,
+            "ignore_log_fields" => self.ignore_log_fields = log_fields(entry)?,
             "strict" => self.strict = entry.boolean()?,
             "dry_run" => self.dry_run = entry.boolean()?,
             "max_memory" => self.max_memory = entry.size(100_000, 2_000_000_000)?,
@@ -139,6 +147,27 @@ impl Policy {
             release_after_ms: self.release_after_ms(None),
         }
     }
+}
+
+/// Each name costs a search of every line.
+const MAX_LOG_FIELDS: usize = 32;
+
+fn log_fields(entry: &Entry) -> Result<Vec<Vec<u8>>, Remark> {
+    let items = entry.list()?;
+    if items.len() > MAX_LOG_FIELDS {
+        return Err(entry.remark(format!("`ignore_log_fields` takes at most {MAX_LOG_FIELDS} names")));
+    }
+    let is_name = |name: &str| (1..=64).contains(&name.len()) && !name.contains([' ', '*', '=', '"', '\\']);
+    let name =
+        |item: &Entry| match item.string()? {
+            "msg" | "message" => {
+                Err(item.remark("without its message, every line would repeat every other".into()))
+            }
+            name if is_name(name) => Ok(name.into()),
+            _ => Err(item
+                .remark("`ignore_log_fields` takes the whole names of fields, such as \"requestID\"".into())),
+        };
+    items.iter().map(name).collect()
 }
 
 pub(super) fn rule_tables<'a>(entries: &[Entry<'a>]) -> Result<Vec<Entry<'a>>, Remark> {

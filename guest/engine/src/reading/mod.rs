@@ -5,6 +5,7 @@ mod copier;
 mod frame;
 mod holes;
 mod key;
+mod log_lines;
 mod marking;
 mod reader;
 mod uri;

@@ -3,17 +3,18 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::comparison::{Comparison, Context, SEPARATOR, push_separated};
+use super::comparison::{Comparison, Context, SEPARATOR};
 use super::frame::Frame;
-use super::key::{classify, digest, layout};
-use super::{Caller, Class, Evidence, Foldable, Hole, Reading, Time};
-use crate::bytes::{Span, after, head, split_at_byte, starts_with};
+use super::key::classify;
+use super::log_lines::LogLine;
+use super::{Caller, Hole, Reading};
+use crate::bytes::{Span, head, split_at_byte, starts_with};
 use crate::digest::Seed;
 use crate::event::form::Moments;
-use crate::event::{Event, Protection, Protections, log_line};
-use crate::json::{Kind, Mark, ROOT, Spelling, Tape, Unescaped};
+use crate::event::{Event, Protection, Protections};
+use crate::json::{Json, Kind, ROOT, Tape};
 use crate::policy::{Policy, Rule};
-use crate::record::{Layout, Reason};
+use crate::record::Reason;
 
 /// Of an input that is too large, this much is read to learn who wrote to which object.
 const HEAD_BYTES: usize = 16 * 1024;
@@ -83,13 +84,7 @@ impl Reader {
             let size = wrapped.map_or(input.len(), |frame| frame.spelling.size_of(frame.line.of(input)));
             return self.read_head(tag, input, size);
         }
-        let (frame, size) = match wrapped
-            .filter(|frame| frame.is_closed_wrapper(input))
-            .and_then(|frame| Some((frame, self.scan(input, frame)?)))
-        {
-            Some((frame, size)) => (frame, Some(size)),
-            None => self.unwrap_and_scan(input),
-        };
+        let (frame, size) = self.frame_and_scan(input, wrapped);
         let json = self.tape.over(input);
         let Some(size) = size else { return self.read_text(policy, tag, input, frame) };
         let event = Event::read(json);
@@ -107,20 +102,10 @@ impl Reader {
                 (needs_new_version && event.may_have_written).then(|| event.version_places(json)).flatten();
             self.time = event.present.refusals_hold().map(|moments| (event.places.stage_time, moments));
             return Reading { rule, class, ..passing(&event, tag, Reason::NoRule, size, self.seed) };
-        } else if let Some(rule) = policy.log_line_rule.filter(|_| json.member(ROOT, b"auditID").is_none())
-            && let Some((time, id)) = log_line::time_in_json(json)
+        } else if let Some(line) = LogLine::new(policy, tag, frame, size, self.seed)
+            && let Some(reading) = line.read_json(json, &mut self.comparison)
         {
-            json.mark(id, Mark::Ignored);
-            frame.push_prefix(input, &mut self.comparison);
-            self.comparison.push_json(json);
-            let digest = digest(&mut self.comparison.compared, tag, rule, self.seed);
-            let class = Class::Foldable(Foldable {
-                digest,
-                time: Time::Known(time),
-                layout: layout(json, frame),
-                evidence: Evidence::default(),
-            });
-            return Reading { rule: Some(rule), class, ..Reading::passing(Reason::NoRule, size) };
+            return reading;
         } else {
             Reason::Unreadable
         };
@@ -132,6 +117,22 @@ impl Reader {
         let input = head(input, HEAD_BYTES);
         self.scan(input, Frame::presumed_wrapper(input).unwrap_or_else(|| Frame::bare(input)));
         passing(&Event::read(self.tape.over(input)), tag, Reason::TooLarge, size, self.seed)
+    }
+
+    /// The index of a record that is a JSON object, or wraps one.
+    pub fn index<'a>(&'a mut self, record: &'a [u8]) -> Option<Json<'a>> {
+        self.comparison.clear();
+        let (_, size) = self.frame_and_scan(record, Frame::presumed_wrapper(record));
+        size.map(|_| self.tape.over(record))
+    }
+
+    #[inline(always)]
+    fn frame_and_scan(&mut self, input: &[u8], presumed: Option<Frame>) -> (Frame, Option<usize>) {
+        let wrapper = presumed.filter(|frame| frame.is_closed_wrapper(input));
+        match wrapper.and_then(|frame| Some((frame, self.scan(input, frame)?))) {
+            Some((frame, size)) => (frame, Some(size)),
+            None => self.unwrap_and_scan(input),
+        }
     }
 
     fn unwrap_and_scan(&mut self, input: &[u8]) -> (Frame, Option<usize>) {
@@ -162,39 +163,12 @@ impl Reader {
         let size = frame.spelling.size_of(frame.line.of(input));
         let is_broken_json = starts_with(frame.message().of(input), b"{");
         let is_whole = !is_broken_json && frame.prefix.is_none_or(|prefix| !prefix.is_partial);
-        let Some(rule) = policy.log_line_rule.filter(|_| is_whole && size <= policy.max_event_bytes) else {
-            return passing(&Event::read(self.tape.over(input)), tag, Reason::Unreadable, size, self.seed);
-        };
-        let message = Unescaped::new(input, frame.message(), u32::from(frame.spelling == Spelling::Quoted));
-        let text = message.text.trim_ascii_end();
-        let splice_at = message.source_of(text.len()) as u32;
-        let layout = Layout {
-            spelling: frame.spelling,
-            line: frame.line,
-            splice_at,
-            is_text: true,
-            ..Layout::default()
-        };
-        let class = match log_line::time_in_text(text) {
-            None => Class::Continuation(layout),
-            Some(_) if log_line::is_already_folded(text) => Class::Passes(Reason::AlreadyFolded),
-            Some(_) if core::str::from_utf8(text).is_err() => Class::Passes(Reason::Unreadable),
-            Some((time, place)) => {
-                frame.push_prefix(input, &mut self.comparison);
-                let compared = &mut self.comparison.compared;
-                push_separated(compared, head(text, place.start()));
-                push_separated(compared, after(text, place.end()));
-                let time = Time::Known(frame.prefix.map_or(time, |prefix| prefix.time));
-                Class::LogLine(Foldable {
-                    digest: digest(compared, tag, rule, self.seed),
-                    time,
-                    layout,
-                    evidence: Evidence::default(),
-                })
+        match LogLine::new(policy, tag, frame, size, self.seed) {
+            Some(line) if is_whole && size <= policy.max_event_bytes => {
+                line.read_text(input, &mut self.comparison)
             }
-        };
-        let rule = matches!(class, Class::LogLine(_)).then_some(rule);
-        Reading { rule, class, ..Reading::passing(Reason::NoRule, size) }
+            _ => passing(&Event::read(self.tape.over(input)), tag, Reason::Unreadable, size, self.seed),
+        }
     }
 
     pub fn inspect(&mut self, policy: &Policy, line: &[u8]) -> Option<Inspection> {

@@ -5,7 +5,7 @@ use crate::event::Protection;
 /// In a dry run this is what would have happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// The input comes out untouched.
+    /// The input comes out untouched, but for what `compact` does to its bodies.
     Passed(Reason),
     /// The input does not come out, and joined a count.
     Dropped,

@@ -2,10 +2,11 @@
 
 mod apiserver;
 mod calendar;
+pub(crate) mod logged;
 mod parse;
 
 pub(crate) use apiserver::{APISERVER_TIME_BYTES, TimeReader, has_apiserver_shape, push};
-pub(crate) use parse::{parse, parse_epoch, parse_prefix, parse_yearless_prefix};
+pub(crate) use parse::{parse, parse_epoch, parse_prefix};
 
 pub(crate) type Micros = i64;
 

@@ -1,4 +1,4 @@
-//! Reads a time in any of the formats that loggers write.
+//! Reads a time in RFC 3339 or as a number, and the parts that other forms share with those.
 
 use super::calendar::days_since_1970;
 use super::{DAY, Micros, PLAUSIBLE, SECOND};
@@ -25,13 +25,6 @@ pub(crate) fn parse_prefix(text: &[u8]) -> Option<(Micros, usize)> {
     Some((plausible(day * DAY + clock - offset)?, 11 + clock_length + zone_length))
 }
 
-/// klog's `0102 03:04:05.678901`. It has no year, so it is placed in the leap year 0.
-pub(crate) fn parse_yearless_prefix(text: &[u8]) -> Option<(Micros, usize)> {
-    let day = days_since_1970(0, number(text, 0, 2)?, number(text, 2, 2)?)?;
-    let (clock, length) = time_of_day(after(text, 4).strip_prefix(b" ")?)?;
-    Some((day * DAY + clock, 5 + length))
-}
-
 /// Seconds, milliseconds, microseconds or nanoseconds since 1970, told apart by their size.
 pub(crate) fn parse_epoch(text: &[u8]) -> Option<Micros> {
     let whole = digit_count(text);
@@ -48,11 +41,11 @@ pub(crate) fn parse_epoch(text: &[u8]) -> Option<Micros> {
     })
 }
 
-fn number(text: &[u8], at: usize, length: usize) -> Option<i64> {
+pub(super) fn number(text: &[u8], at: usize, length: usize) -> Option<i64> {
     parse_decimal(between(text, at, at + length)).map(|value| value as i64)
 }
 
-fn time_of_day(text: &[u8]) -> Option<(Micros, usize)> {
+pub(super) fn time_of_day(text: &[u8]) -> Option<(Micros, usize)> {
     let (hour, minute, second) = (number(text, 0, 2)?, number(text, 3, 2)?, number(text, 6, 2)?);
     let valid =
         byte_at(text, 2) == b':' && byte_at(text, 5) == b':' && hour < 24 && minute < 60 && second < 60;
@@ -69,7 +62,7 @@ fn fraction(text: &[u8]) -> (Micros, usize) {
     )
 }
 
-fn zone(text: &[u8]) -> Option<(Micros, usize)> {
+pub(super) fn zone(text: &[u8]) -> Option<(Micros, usize)> {
     let sign = match text.first()? {
         b'Z' => return Some((0, 1)),
         b'+' => 1,
@@ -81,6 +74,6 @@ fn zone(text: &[u8]) -> Option<(Micros, usize)> {
     (hours < 24 && minutes < 60).then_some((sign * (hours * 60 + minutes) * 60 * SECOND, minutes_at + 2))
 }
 
-fn plausible(time: Micros) -> Option<Micros> {
+pub(super) fn plausible(time: Micros) -> Option<Micros> {
     PLAUSIBLE.contains(&time).then_some(time)
 }

@@ -1,0 +1,156 @@
+//! `auditfold expand`, and the other commands that read compact logs.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
+
+use auditfold::filter::FluentBitModule;
+use tempfile::TempDir;
+
+use super::*;
+use crate::support::lines;
+
+fn compact_changes(steps: usize) -> Vec<String> {
+    fold(COMPACT, &changes(steps, 10.0)).lines
+}
+
+/// Runs the command among these files, and returns its exit code, its output and its messages.
+fn run(arguments: &str, files: &[(&str, Vec<u8>)]) -> (i32, String, String) {
+    let folder = TempDir::new().unwrap();
+    files.iter().for_each(|(name, content)| std::fs::write(folder.path().join(name), content).unwrap());
+    let output = auditfold().current_dir(&folder).args(arguments.split(' ')).output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+}
+
+fn values(log: &[u8]) -> Vec<Value> {
+    lines(log).map(|line| serde_json::from_slice(line).unwrap()).collect()
+}
+
+#[test]
+fn lines_keep_their_wrappers_prefixes_and_neighbours() {
+    let shapes: [fn(&str) -> String; 4] = [
+        |line| String::from_utf8(FluentBitModule::wrap(line.as_bytes())).unwrap(),
+        |line| {
+            json!({"stream": "stdout", "log": format!("{line}\n"), "time": "2026-01-01T00:00:00Z"})
+                .to_string()
+        },
+        |line| format!("2026-01-01T00:00:00.123456789Z stdout F {line}"),
+        |line| format!("{line}\r\n\nnot an event"),
+    ];
+    for shape in shapes {
+        let input = file(&changes(3, 1.0).iter().map(|line| shape(line)).collect::<Vec<_>>());
+        let compact = through_component(COMPACT, &input);
+        assert!(compact.len() < input.len() && expanded(&compact) == input);
+        assert_eq!(
+            run("expand log", &[("log", compact)]),
+            (0, String::from_utf8(input).unwrap(), String::new())
+        );
+    }
+}
+
+#[test]
+fn a_shipper_may_sort_keys_and_change_escapes_and_numbers() {
+    let respell = |line: &String| {
+        let mut record: Value = serde_json::from_str(line).unwrap();
+        record.sort_all_objects();
+        record.to_string().replace('/', "\\/").replace("nn", "n\\u006e").replace("\"size\":0", "\"size\":0.0")
+    };
+    let found = expanded(&file(&compact_changes(4).iter().map(respell).collect::<Vec<_>>()));
+    assert_eq!(values(&found)[1..], values(&file(&changes(4, 10.0)))[1..]);
+}
+
+#[test]
+fn files_may_be_in_any_order_compressed_or_exports() {
+    let (compact, whole) = (compact_changes(6), changes(6, 10.0));
+    let reversed = |lines: &[String]| file(&lines.iter().rev().collect::<Vec<_>>());
+    assert_eq!(run("expand log", &[("log", reversed(&compact))]).1.as_bytes(), reversed(&whole));
+
+    let parts =
+        [("new.zst", zstd::encode_all(&file(&compact[3..])[..], 0).unwrap()), ("old", file(&compact[..3]))];
+    assert_eq!(run("expand new.zst old", &parts).1.as_bytes(), file(&whole));
+
+    let export = json!({"events": compact.iter().map(|line| json!({"logStreamName": "a", "message": line})).collect::<Vec<_>>()});
+    assert_eq!(expanded(format!("{export:#}").as_bytes()), file(&whole));
+}
+
+#[test]
+fn a_missing_or_changed_base_is_named_and_its_records_stay_as_they_are() {
+    let compact = compact_changes(3);
+    let digest = serde_json::from_str::<Value>(&compact[1]).unwrap()["requestObjectDiff"]["base"].clone();
+    let missing =
+        format!("the record stays compact, because its base {} is missing", digest.as_str().unwrap());
+    let (code, out, said) = run("expand log", &[("log", file(&compact[1..]))]);
+    assert_eq!((code, out.as_bytes(), said.lines().count()), (1, &file(&compact[1..])[..], 2));
+    assert!(said.contains(&format!("log:1: {missing}")), "{said}");
+
+    let changed = [compact[0].replacen("nnn", "nmn", 1), compact[1].clone()];
+    let output = auditfold().arg("expand").write_stdin(file(&changed)).assert().code(1).get_output().clone();
+    assert!(String::from_utf8(output.stderr).unwrap().contains(&format!("standard input:2: {missing}")));
+    assert!(output.stdout.ends_with(&file(&compact[1..2])));
+}
+
+#[test]
+fn a_damaged_difference_is_named_and_stays_as_it_is() {
+    let deep = json!([{"op": "remove", "path": "/a".repeat(100_000)}]);
+    for (difference, cause) in [
+        (json!(7), "it needs a base and a patch"),
+        (json!({"base": "zz", "patch": []}), "its base is no digest"),
+        (json!({"base": "request", "patch": {}}), "no list of operations"),
+        (
+            json!({"base": "request", "patch": [{"op": "remove", "path": "/nothing"}]}),
+            "operation 1 does not fit",
+        ),
+        (json!({"base": "request", "patch": deep}), "operation 1 does not fit"),
+    ] {
+        let event = change("example.com/widgets", 0)
+            .without("/responseObject")
+            .set("/responseObjectDiff", difference);
+        let log = file(&[event.line(0, 0.0)]);
+        let (code, out, said) = run("expand log", &[("log", log.clone())]);
+        assert!(code == 1 && out.as_bytes() == log && said.contains(cause), "{said}");
+    }
+}
+
+#[test]
+fn a_stream_is_expanded_as_it_arrives() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_auditfold"));
+    let mut child = command.arg("expand").stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut stdin, mut stdout) =
+        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    for (compact, whole) in compact_changes(3).iter().zip(changes(3, 10.0)) {
+        writeln!(stdin, "{compact}").unwrap();
+        assert_eq!(stdout.next().unwrap().unwrap(), whole);
+    }
+    drop(stdin);
+    assert!(child.wait().unwrap().success());
+}
+
+#[test]
+fn replay_verify_and_explain_read_a_compact_log_as_the_whole_one() {
+    let files = [
+        ("raw", file(&changes(4, 10.0))),
+        ("compact", file(&compact_changes(4))),
+        ("c.toml", COMPACT.into()),
+    ];
+    let json = |arguments| {
+        let (code, out, said) = run(arguments, &files);
+        assert_eq!((code, &*said), (0, ""), "{out}");
+        serde_json::from_str::<Value>(&out).unwrap()
+    };
+    let stored = compact_changes(4).concat().len();
+    assert_eq!(json("verify --json raw compact")["bytes_out"], stored);
+    assert_eq!(json("replay --json compact")["bytes_in"], json("replay --json raw")["bytes_in"]);
+    let report = json("replay --json raw --policy c.toml");
+    assert_eq!([&report["bytes_out"], &report["reasons"][0]["bytes"]], [stored; 2]);
+    let explained = |log: &str| run(&format!("explain {log} 00000002-0000-4000-8000-000000000000"), &files).1;
+    assert_eq!(explained("compact").replace("compact:", "raw:"), explained("raw"));
+}
+
+#[test]
+fn verify_fails_a_difference_that_was_changed_or_has_lost_its_base() {
+    let compact = compact_changes(3);
+    let forged = [&compact[..2], &[compact[2].replace("\"value\":2", "\"value\":9")]].concat();
+    for filtered in [&forged[..], &compact[1..]] {
+        assert_eq!(run("verify raw log", &[("raw", file(&changes(3, 10.0))), ("log", file(filtered))]).0, 1);
+    }
+}
