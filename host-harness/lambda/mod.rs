@@ -55,7 +55,7 @@ pub fn serve(policy: Option<&Path>, settings: Settings) -> Result<()> {
         answer(&event.payload, &policy, &settings, function).map_err(lambda_runtime::Error::from)
     };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let served = runtime.block_on(async { Runtime::new(service_fn(|event| handle(event))).run().await });
+    let served = runtime.block_on(async { Runtime::new(service_fn(&handle)).run().await });
     served.map_err(|error| anyhow!(error).context("cannot reach Lambda's Runtime API"))
 }
 
