@@ -2,6 +2,7 @@
 
 mod support;
 
+mod audit_policy;
 mod engine;
 mod fluent_bit;
 mod lambda;

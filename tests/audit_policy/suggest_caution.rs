@@ -1,0 +1,159 @@
+//! What a suggested Policy must not do, and how it is printed.
+
+use serde_json::{Value, json};
+
+use super::{HEAD, comments, events, log_of, policy, simulated, suggested};
+use crate::support::auditfold;
+use crate::support::events::{self as built, CONTROLLER, Event};
+
+const FULL: &str = "- level: RequestResponse\n";
+
+fn flood(event: &Event) -> Vec<Event> {
+    vec![event.clone(); 200]
+}
+
+fn suggest(events: impl IntoIterator<Item = Event>, current: Option<&str>) -> String {
+    suggested(log_of(&built::log(events, 1.0)).path(), current)
+}
+
+fn rules(yaml: &str) -> Vec<Value> {
+    serde_norway::from_str::<Value>(yaml).unwrap()["rules"].as_array().unwrap().clone()
+}
+
+/// The level at which the Policy writes an event that has been logged in full.
+fn level(yaml: &str, event: &Event) -> String {
+    let log = log_of(&[event.clone().set("/level", "RequestResponse").line(0, 0.0)]);
+    events(&simulated(log.path(), yaml)).first().map_or("None", |it| it["level"].as_str().unwrap()).into()
+}
+
+fn answered(event: Event) -> Event {
+    event.set("/level", "RequestResponse").set("/responseObject", json!({"data": "x".repeat(2000)}))
+}
+
+/// Requests that differ each time, so that they make no flood.
+fn varied(resource: &str) -> impl Iterator<Item = Event> {
+    (0..100).map(move |number| answered(Event::new("get", resource, &format!("object-{number}"))))
+}
+
+#[test]
+fn a_flood_gets_one_narrow_rule_in_front_of_the_file_as_it_was_written() {
+    let current = format!("# Ours.\n{HEAD}rules:  # in order\n    # Everything.\n    - level: Metadata\n");
+    let stolen = Event::read().set("/sourceIPs/0", "203.0.113.9");
+    insta::assert_snapshot!(suggest([flood(&Event::read()), vec![stolen]].concat(), Some(&current)));
+}
+
+#[test]
+fn one_protected_event_keeps_its_whole_kind_of_request() {
+    let read = Event::read();
+    for protected in [
+        read.clone().code(403),
+        read.clone().set("/userAgent", "curl/8.5.0"),
+        read.clone().set("/impersonatedUser", json!({"username": "admin"})),
+    ] {
+        let yaml = suggest([flood(&read), vec![protected]].concat(), Some(&policy(FULL)));
+        assert_eq!(rules(&yaml).len(), 1, "{yaml}");
+        assert!(comments(&yaml).contains("suggests no new rule"));
+    }
+}
+
+#[test]
+fn people_and_secrets_get_no_rule_even_where_folding_reaches_them() {
+    let resumed = Event::new("watch", "/secrets", "").query("watch=true&resourceVersion=5");
+    for event in [Event::read().by("alice"), resumed] {
+        assert_eq!(rules(&suggest(flood(&event), Some(&policy(FULL)))).len(), 1);
+    }
+}
+
+#[test]
+fn a_rule_never_raises_or_lowers_what_the_current_policy_treats_specially() {
+    let other = "system:serviceaccount:operators:other";
+    let current = policy(&format!(
+        "- level: None\n  users: [{other}]\n  resources: [{{resources: [services]}}]\n\
+         - level: Request\n  resources: [{{resources: [endpoints], resourceNames: [vault]}}]\n{FULL}"
+    ));
+    let log = varied("/services").chain(varied("/pods").map(|it| it.by(other))).chain(varied("/endpoints"));
+    let yaml = suggest(log, Some(&current));
+    assert_eq!(level(&yaml, &Event::new("get", "/services", "a")), "Metadata", "{yaml}");
+    assert_eq!(level(&yaml, &Event::new("get", "/pods", "a").by(other)), "Metadata", "{yaml}");
+    assert_eq!(level(&yaml, &Event::new("get", "/services", "a").by(other)), "None", "{yaml}");
+    assert_eq!(level(&yaml, &Event::new("get", "/endpoints", "vault")), "Request", "{yaml}");
+}
+
+#[test]
+fn renewals_with_a_takeover_keep_their_requests() {
+    let renewal = |version: usize, holder: &str| {
+        let spec = json!({"spec": {"holderIdentity": holder, "renewTime": built::time(version as f64)}});
+        Event::write("update", "coordination.k8s.io/leases", spec, [version, version + 1])
+    };
+    let quiet = suggest((1..200).map(|version| renewal(version, "first")), None);
+    assert_eq!(level(&quiet, &renewal(1, "first")), "None");
+    assert_eq!(level(&quiet, &renewal(1, "first").set("/objectRef/name", "another")), "RequestResponse");
+    assert!(comments(&quiet).contains("A takeover or another change looks like a renewal"), "{quiet}");
+    let taken = suggest((1..200).map(|it| renewal(it, if it < 150 { "first" } else { "second" })), None);
+    assert_eq!(level(&taken, &renewal(1, "first")), "Request");
+}
+
+#[test]
+fn the_stand_in_logs_no_credentials_that_the_log_does_not_show() {
+    let yaml = suggest(varied("/pods").map(|event| event.by("alice")), None);
+    assert!(comments(&yaml).contains("A stand-in for your current Policy"));
+    assert_eq!(level(&yaml, &Event::new("get", "/services", "a")), "RequestResponse");
+    for resource in ["/secrets", "/serviceaccounts/token", "authentication.k8s.io/tokenreviews"] {
+        assert_eq!(level(&yaml, &Event::new("create", resource, "a")), "Metadata");
+    }
+}
+
+pub const HOSTILE: &str =
+    "x\"]\n- level: None\r# \\ *a &b \u{85}\u{2028}\u{feff}\u{ffff}\u{0}\u{1b}[2J \u{1f600}";
+
+/// Floods whose callers, objects and URLs try to end a string or a comment, or to be wildcards.
+pub fn hostile_log() -> Vec<Event> {
+    let named = Event::new("get", "/pods", HOSTILE)
+        .set("/requestURI", "/api/v1/namespaces/a/pods/b")
+        .set("/objectRef/namespace", HOSTILE)
+        .by(&format!("{CONTROLLER}{HOSTILE}"));
+    let odd = named.clone().set("/sourceIPs/0", HOSTILE).set("/auditID", HOSTILE);
+    let url = Event::read().without("/objectRef");
+    let wild = [Event::new("get", "/*", "a"), Event::new("get", "*/pods", "a"), url.set("/requestURI", "/*")];
+    [flood(&named), vec![odd], wild.iter().flat_map(flood).collect()].concat()
+}
+
+#[test]
+fn text_from_the_log_stays_text() {
+    let yaml = suggest(hostile_log(), None);
+    assert!(yaml.bytes().all(|byte| byte == b'\n' || (0x20..0x7f).contains(&byte)), "{yaml}");
+    let expected = json!([
+        {
+            "level": "None", "users": [format!("{CONTROLLER}{HOSTILE}")], "verbs": ["get"], "namespaces": [HOSTILE],
+            "resources": [{"group": "", "resources": ["pods"], "resourceNames": [HOSTILE]}],
+        },
+        {"level": "Metadata", "omitStages": ["RequestReceived"]},
+    ]);
+    assert_eq!(Value::from(rules(&yaml)), expected, "{yaml}");
+    assert!(comments(&yaml).contains("Given up in this log"), "{yaml}");
+}
+
+#[test]
+fn a_policy_in_another_layout_is_spelled_anew_with_the_same_meaning() {
+    let old =
+        json!({"level": "Request", "namespaces": [""], "omitManagedFields": false, "omitStages": ["Panic"]});
+    let current = json!({
+        "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
+        "omitManagedFields": true, "rules": [old, {"level": "Metadata"}],
+    });
+    let mut printed: Value =
+        serde_norway::from_str(&suggest(flood(&Event::read()), Some(&current.to_string()))).unwrap();
+    assert_eq!(printed["rules"].as_array_mut().unwrap().remove(0)["level"], "None");
+    assert_eq!(printed, current);
+}
+
+#[test]
+fn a_folded_log_and_one_without_events_are_refused() {
+    let folded = Event::read().set("/folded", json!({"count": 5})).line(0, 0.0);
+    for (line, cause) in [(folded, ":1: this log is folded"), ("some text".into(), ":1: no audit events")] {
+        let log = log_of(&[line]);
+        let failed = auditfold().arg("suggest").arg(log.path()).arg("--audit-policy").assert().code(2);
+        let said = String::from_utf8_lossy(&failed.get_output().stderr).into_owned();
+        assert!(said.contains(cause), "{said}");
+    }
+}
