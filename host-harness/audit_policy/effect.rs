@@ -95,7 +95,7 @@ impl Effect {
             effect.recorded.add(Amount::of_line(line));
             let Some(event) = event else {
                 effect.written.add(Amount::of_line(line));
-                return fold.handle(line).map(drop);
+                return fold.handle(line, None).map(drop);
             };
             effect.already_folded += u64::from(event.folded.is_some());
             let index = effect.find_rule(&file.policy, &Request::of(&event));
@@ -116,7 +116,8 @@ impl Effect {
             };
             outcome.saved.bytes += line.len().saturating_sub(written.len()) as u64;
             effect.written.add(Amount::of_line(&written));
-            let passes = fold.handle(&written)?.is_some_and(|verdict| verdict.action == Action::Passed);
+            let passes =
+                fold.handle(&written, Some(&event))?.is_some_and(|verdict| verdict.action == Action::Passed);
             if passes
                 && judgement.is_dropped
                 && (setting.drops_request(&event) || setting.drops_response(&event))

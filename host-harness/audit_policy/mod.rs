@@ -3,6 +3,7 @@
 //! `file` and `parse` read a Policy, `matching` picks a request's rule, and `rewrite` makes the line that the
 //! server would have written. `judge` asks the filter what an event is worth, for `effect` and `suggest`.
 
+mod checked;
 mod effect;
 mod effect_text;
 mod example;
@@ -20,5 +21,4 @@ mod warnings;
 
 pub use effect::Effect;
 pub use file::AuditPolicyFile;
-pub use language::AuditPolicy;
-pub use suggest::{Rung, rung, suggest};
+pub use suggest::{rung, suggest};

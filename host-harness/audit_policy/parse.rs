@@ -1,16 +1,12 @@
 //! Reads a Policy's YAML, and refuses what the API server refuses or only warns of.
-//!
-//! Every check runs inside a visitor, because that is where the YAML reader adds the line to an error.
 
 use std::collections::BTreeSet;
-use std::fmt;
-use std::marker::PhantomData;
 
 use serde::Deserialize;
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{Deserializer, Error, IgnoredAny, MapAccess, Visitor};
+use serde::de::{Error, IgnoredAny};
 use serde_norway::Value;
 
+use super::checked::{FromWord, Keys, Mapping, Switch, Word};
 use super::language::{
     AuditPolicy, GroupResources, Keyword, Level, Rule, Selector, Setting, Stage, is_group_name,
 };
@@ -31,71 +27,6 @@ pub fn parse(text: &str) -> Result<AuditPolicy, serde_norway::Error> {
         Option::<Mapping<SecondDocument>>::deserialize(document)?;
     }
     Ok(policy.into())
-}
-
-/// A string that `read` must accept.
-trait FromWord: Sized {
-    fn read(word: &str) -> Result<Self, String>;
-}
-
-struct Word<T>(T);
-
-/// A mapping that `check` must accept.
-trait Keys {
-    const WHAT: &str;
-
-    fn check(&self) -> Result<(), &'static str>;
-}
-
-struct Mapping<T>(T);
-
-struct Reader<T>(PhantomData<T>);
-
-impl<'de, T: FromWord> Deserialize<'de> for Word<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(Reader::<Self>(PhantomData))
-    }
-}
-
-impl<T: FromWord> Visitor<'_> for Reader<Word<T>> {
-    type Value = Word<T>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a string")
-    }
-
-    fn visit_str<E: Error>(self, word: &str) -> Result<Word<T>, E> {
-        T::read(word).map(Word).map_err(E::custom)
-    }
-
-    fn visit_unit<E: Error>(self) -> Result<Word<T>, E> {
-        self.visit_str("")
-    }
-}
-
-impl<'de, T: Keys + Deserialize<'de>> Deserialize<'de> for Mapping<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Reader::<Self>(PhantomData))
-    }
-}
-
-impl<'de, T: Keys + Deserialize<'de>> Visitor<'de> for Reader<Mapping<T>> {
-    type Value = Mapping<T>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str(T::WHAT)
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Mapping<T>, A::Error> {
-        let keys = T::deserialize(MapAccessDeserializer::new(map))?;
-        keys.check().map(|()| Mapping(keys)).map_err(Error::custom)
-    }
-}
-
-impl FromWord for String {
-    fn read(word: &str) -> Result<Self, String> {
-        Ok(word.into())
-    }
 }
 
 impl<T: Keyword> FromWord for T {
@@ -127,32 +58,6 @@ checked_words! {
         "is no API group: write its name in lower case and without a version, or \"\" for the core group";
     Url: |word| word == "*" || (word.starts_with('/') && !word.strip_suffix('*').unwrap_or(word).contains('*')),
         "is no URL pattern: it must start with /, and may have a * only at its end";
-}
-
-/// The API server reads YAML 1.1, where `yes` and `on` are true.
-#[derive(Deserialize)]
-#[serde(untagged, expecting = "expected true or false")]
-enum Switch {
-    Plain(bool),
-    Spelled(Word<Spelled>),
-}
-
-struct Spelled(bool);
-
-impl FromWord for Spelled {
-    fn read(word: &str) -> Result<Self, String> {
-        match &*word.to_ascii_lowercase() {
-            "y" | "yes" | "on" => Ok(Self(true)),
-            "n" | "no" | "off" => Ok(Self(false)),
-            _ => Err(String::new()),
-        }
-    }
-}
-
-impl From<Switch> for bool {
-    fn from((Switch::Plain(is_on) | Switch::Spelled(Word(Spelled(is_on)))): Switch) -> Self {
-        is_on
-    }
 }
 
 type Words<T> = Option<Vec<Word<T>>>;
@@ -245,7 +150,7 @@ impl Keys for SecondDocument {
 impl From<PolicyKeys> for AuditPolicy {
     fn from(policy: PolicyKeys) -> Self {
         let omit_stages: BTreeSet<Stage> = each(policy.omit_stages).collect();
-        let omit_managed_fields = policy.omit_managed_fields.is_some_and(bool::from);
+        let omit_managed_fields = policy.omit_managed_fields.is_some_and(|switch| switch.0);
         let group = |Mapping(keys): Mapping<ResourceKeys>| GroupResources {
             group: keys.group.map(|Word(Group(name))| name).unwrap_or_default(),
             resources: each(keys.resources).collect(),
@@ -263,7 +168,7 @@ impl From<PolicyKeys> for AuditPolicy {
             setting: Setting {
                 level: keys.level.map(|level| level.0).unwrap_or_default(),
                 omit_stages: each(keys.omit_stages).chain(omit_stages.iter().copied()).collect(),
-                omit_managed_fields: keys.omit_managed_fields.map_or(omit_managed_fields, bool::from),
+                omit_managed_fields: keys.omit_managed_fields.map_or(omit_managed_fields, |switch| switch.0),
             },
         };
         let rules = policy.rules.into_iter().flatten().map(rule).collect();

@@ -157,3 +157,16 @@ fn a_folded_log_and_one_without_events_are_refused() {
         assert!(said.contains(cause), "{said}");
     }
 }
+
+#[test]
+fn writes_keep_the_responses_by_which_they_fold() {
+    let body =
+        json!({"metadata": {"managedFields": [{"manager": "x".repeat(500)}]}, "spec": {"replicas": 1}});
+    let patch = |version| {
+        Event::write("patch", "apps/deployments", body.clone(), [version, version])
+            .without("/objectRef/resourceVersion")
+    };
+    let yaml = suggest([flood(&patch(1)), flood(&patch(2))].concat(), None);
+    assert_eq!(level(&yaml, &patch(1)), "RequestResponse", "{yaml}");
+    assert_eq!(rules(&yaml)[0]["omitManagedFields"], true, "{yaml}");
+}

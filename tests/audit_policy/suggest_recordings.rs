@@ -64,14 +64,15 @@ fn on_live_full_the_policy_and_folding_give_eight_times_and_lose_no_needle() {
 }
 
 #[test]
+#[ignore = "needs ../shared"]
 fn in_a_storm_each_needle_that_is_given_up_is_named() {
-    let (_, lost) = judge(&Recording::storm(), Some(&current("storm-without-crds")));
+    let (_, lost) = judge(&Recording::whole_storm(), Some(&current("storm-without-crds")));
     assert!(!lost.is_empty(), "this test needs a flood that is worth its needles");
 }
 
 #[test]
 fn with_a_stand_in_for_the_current_policy_no_protected_event_is_lowered_either() {
-    for name in ["steady", "operators"] {
+    for name in ["steady", "operators", "live-eks"] {
         judge(&Recording::named(name), None);
     }
 }

@@ -8,19 +8,20 @@ use std::collections::{BTreeMap, BTreeSet};
 use ahash::AHashMap;
 use anyhow::Result;
 
-use super::super::example::Example;
-use super::super::judge::Judge;
-use super::super::language::{AuditPolicy, Level, Rule, Selector, Setting};
 use super::current::{self, Membership};
+use super::draft::Draft;
 use super::kind::{Caller, Kind, Target};
 use super::remedy::Remedy;
 use super::stream::Stream;
 use super::survey::Survey;
+use crate::audit_policy::example::Example;
+use crate::audit_policy::judge::Judge;
+use crate::audit_policy::language::{AuditPolicy, Level, Rule, Selector, Setting};
 
 /// Shares of the bytes. A rule that blinds is judged by what the API server writes, since folding removes a
 /// flood too. Any other is judged by that share plus its share of what folding lets out.
-const LEAST_WORTH_OF_A_RULE: f64 = 0.03;
-const LEAST_WORTH_OF_A_KIND: f64 = 0.0005;
+const LEAST_WORTH_OF_A_RULE: f64 = 0.02;
+const LEAST_WORTH_OF_A_KIND: f64 = 0.0002;
 /// One caller's share with one verb.
 const LARGE_FLOOD: f64 = 0.1;
 const MOST_RULES_OF_A_REMEDY: usize = 4;
@@ -33,47 +34,11 @@ pub struct Chosen {
     pub remedy: Remedy,
     pub has_writes: bool,
     pub given_up: Vec<Example>,
+    pub shortened: Vec<Example>,
+    /// Real changes whose response is logged.
+    pub answered_changes: u64,
     /// The share of these requests' bytes that folding removes by itself.
     pub folded_share: f64,
-}
-
-#[derive(Clone, Default)]
-struct Draft<'s> {
-    callers: BTreeSet<&'s Caller>,
-    verbs: BTreeSet<&'s str>,
-    /// With the names of the objects, or none for all.
-    targets: BTreeMap<&'s Target, Vec<String>>,
-    namespaces: Vec<String>,
-}
-
-impl Draft<'_> {
-    fn kinds(&self) -> impl Iterator<Item = Kind> {
-        self.callers.iter().flat_map(move |&caller| {
-            self.verbs.iter().flat_map(move |&verb| {
-                let kind = move |&target: &&Target| Kind {
-                    caller: caller.clone(),
-                    verb: verb.into(),
-                    target: target.clone(),
-                };
-                self.targets.keys().map(kind)
-            })
-        })
-    }
-
-    /// One rule cannot be for users and for a group, nor for resources and for URLs.
-    fn is_one_rule(&self) -> bool {
-        let urls = self.targets.keys().filter(|target| matches!(target, Target::Url(_))).count();
-        (self.callers.len() == 1 || !self.callers.contains(&Caller::Nodes))
-            && (urls == 0 || urls == self.targets.len())
-    }
-
-    fn selector(&self) -> Selector {
-        let verbs = self.verbs.iter().map(|&verb| verb.into()).collect();
-        let mut selector = Selector { verbs, namespaces: self.namespaces.clone(), ..Selector::default() };
-        self.callers.iter().for_each(|caller| selector.add_caller(caller));
-        self.targets.iter().for_each(|(target, names)| selector.add_target(target, names.clone()));
-        selector
-    }
 }
 
 struct Chooser<'s> {
@@ -151,6 +116,13 @@ impl<'s> Chooser<'s> {
             remedy: self.remedy,
             has_writes: members.iter().any(|(kind, _)| !kind.is_read()),
             given_up: members.iter().flat_map(|(_, stream)| stream.given_up(self.remedy)).cloned().collect(),
+            shortened: members
+                .iter()
+                .flat_map(|(_, it)| it.shortened(self.remedy))
+                .take(MOST_GIVEN_UP)
+                .cloned()
+                .collect(),
+            answered_changes: members.iter().map(|(_, stream)| stream.answered_changes).sum(),
             folded_share: 1.0 - sum(|it| it.bytes.folded) / sum(|it| it.bytes.written),
         }
     }

@@ -5,8 +5,8 @@
 
 use std::collections::BTreeSet;
 
-use super::super::language::{AuditPolicy, Selector, Setting};
 use super::kind::{Caller, Kind};
+use crate::audit_policy::language::{AuditPolicy, Selector, Setting};
 
 /// The groups of a caller.
 #[derive(Default)]

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::super::language::{GroupResources, Selector, is_group_name};
-use super::super::request::{About, Request};
+use crate::audit_policy::language::{GroupResources, Selector, is_group_name};
+use crate::audit_policy::request::{About, Request};
 
 const NODES: &str = "system:nodes";
 

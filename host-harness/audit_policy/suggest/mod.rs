@@ -4,6 +4,7 @@
 
 mod choice;
 mod current;
+mod draft;
 mod kind;
 mod printing;
 mod remedy;
@@ -29,9 +30,7 @@ use survey::Survey;
 /// The suggested Policy as a step of the report's ladder.
 pub struct Rung {
     pub policy: AuditPolicy,
-    /// How many of its rules are new.
-    pub rules: usize,
-    /// One sentence, with no text from the log.
+    /// A few words, with no text from the log.
     pub gives_up: String,
 }
 
@@ -39,7 +38,7 @@ pub struct Rung {
 pub fn suggest(log: &Log, folding: &PolicyFile, current: Option<&AuditPolicyFile>) -> Result<String> {
     let mut judge = Judge::new(folding)?;
     let policy = current.map(|file| &file.policy);
-    let survey = Survey::of(log, policy, &mut judge)?;
+    let survey = Survey::of(log, policy, folding, &mut judge)?;
     match &survey.obstacle {
         Some(obstacle) => Err(anyhow!("{obstacle}")),
         None if !survey.has_events => Err(log.no_events()),
@@ -50,26 +49,22 @@ pub fn suggest(log: &Log, folding: &PolicyFile, current: Option<&AuditPolicyFile
 /// Reads the log once. Nothing if no rule is worth it, or no Policy can be drawn from the log.
 pub fn rung(log: &Log, folding: &PolicyFile) -> Result<Option<Rung>> {
     let mut judge = Judge::new(folding)?;
-    let survey = Survey::of(log, None, &mut judge)?;
+    let survey = Survey::of(log, None, folding, &mut judge)?;
     if survey.obstacle.is_some() {
         return Ok(None);
     }
     let (policy, chosen) = survey.suggest(None, &mut judge)?;
     let has = |remedy| chosen.iter().any(|it| it.remedy == remedy);
     let mut gives_up = String::from(match () {
-        () if has(Remedy::Omit) => {
-            "Every trace of some repeated requests, so also a takeover or a stolen token among them"
-        }
-        () if has(Remedy::WritesAtMetadata) => {
-            "The content of some writes, so also of a real change among them"
-        }
-        () => "Some responses, managedFields and early stages of machines' requests",
+        () if has(Remedy::Omit) => "some floods, with any attack in them",
+        () if has(Remedy::WritesAtMetadata) => "the content of some writes",
+        () => "some responses and early stages",
     });
     let given_up: usize = chosen.iter().map(|it| it.given_up.len()).sum();
     if given_up > 0 {
-        gives_up += &format!(" ({} in this log)", counted(given_up as u64, "unusual event"));
+        gives_up += &format!("; {} here", counted(given_up as u64, "odd event"));
     }
-    Ok((!chosen.is_empty()).then(|| Rung { policy, rules: chosen.len(), gives_up: gives_up + "." }))
+    Ok((!chosen.is_empty()).then_some(Rung { policy, gives_up }))
 }
 
 impl Survey {
@@ -147,7 +142,7 @@ impl Suggestion {
             }
             let Some(written) = written else { return Ok(()) };
             self.written.add(Amount::of_line(&written));
-            fold.handle(&written).map(drop)
+            fold.handle(&written, None).map(drop)
         })?;
         self.folded = fold.finish()?;
         Ok(())

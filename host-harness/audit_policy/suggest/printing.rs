@@ -1,11 +1,12 @@
 //! Prints the suggested Policy, with its figures and what it gives up in comments.
 
-use super::super::file::{AuditPolicyFile, indent};
-use super::super::language::{AuditPolicy, Stage};
-use super::super::parse::parse;
-use super::super::spelling::comment;
 use super::choice::Chosen;
+use super::remedy::Remedy;
 use super::{Saved, Suggestion};
+use crate::audit_policy::file::{AuditPolicyFile, indent};
+use crate::audit_policy::language::{AuditPolicy, Stage};
+use crate::audit_policy::parse::parse;
+use crate::audit_policy::spelling::comment;
 
 use crate::words::{counted, percent, percent_of, size};
 
@@ -57,10 +58,12 @@ impl Suggestion {
 
     fn summary(&self, current: Option<&AuditPolicyFile>) -> Vec<String> {
         let (before, after) = (self.before, self.written.bytes);
-        let times =
-            |bytes: u64| format!("{} ({:.1}x smaller)", size(bytes), before as f64 / bytes.max(1) as f64);
+        let times = |bytes: u64| match bytes {
+            0 => "nothing".into(),
+            _ => format!("{} ({:.1}x smaller)", size(bytes), before as f64 / bytes as f64),
+        };
         let mut paragraphs = vec![match self.chosen.len() {
-            0 => "auditfold suggests no new rule: none would remove 3% of this log and leave its protected events \
+            0 => "auditfold suggests no new rule: none would remove 2% of this log and leave its protected events \
                   alone."
                 .into(),
             rules => format!(
@@ -92,11 +95,8 @@ impl Suggestion {
         paragraphs
     }
 
-    fn new_rule(
-        &self,
-        Chosen { rule, remedy, has_writes, given_up, folded_share }: &Chosen,
-        saved: Saved,
-    ) -> String {
+    fn new_rule(&self, chosen: &Chosen, saved: Saved) -> String {
+        let Chosen { rule, remedy, has_writes, given_up, shortened, answered_changes, folded_share } = chosen;
         let stage = if saved.has_stages && rule.setting.writes(Stage::ResponseComplete) {
             " Without the stage RequestReceived, a request that never ends leaves no event."
         } else {
@@ -111,9 +111,21 @@ impl Suggestion {
             ),
             format!("Gives up {}.{stage}", remedy.gives_up(*has_writes)),
         ];
-        if !given_up.is_empty() {
-            paragraphs.push("Given up in this log, by auditID:".into());
-            paragraphs.extend(given_up.iter().map(|example| format!("  {}", example.sentence())));
+        if *remedy == Remedy::WritesAtRequest && *answered_changes > 0 {
+            paragraphs.push(format!(
+                "In this log that is the response to {}.",
+                counted(*answered_changes, "real change")
+            ));
+        }
+        for (title, examples) in [
+            ("Given up in this log, by auditID:", given_up),
+            (
+                "These stand out from a flood in this log. They are still written, and their responses given up:",
+                shortened,
+            ),
+        ] {
+            paragraphs.extend((!examples.is_empty()).then(|| title.into()));
+            paragraphs.extend(examples.iter().map(|example| format!("  {}", example.sentence())));
         }
         let share = percent(100.0 * folded_share);
         paragraphs.push(format!(

@@ -1,6 +1,6 @@
 //! The ways in which a rule can write less, and what each gives up.
 
-use super::super::language::{Level, Setting, Stage};
+use crate::audit_policy::language::{Level, Setting, Stage};
 
 /// From the one that removes most, which is also the order of the rules.
 #[derive(Clone, Copy, PartialEq)]
@@ -18,16 +18,22 @@ impl Remedy {
     pub const ALL: [Self; 5] =
         [Self::Omit, Self::WritesAtMetadata, Self::ReadsAtMetadata, Self::WritesAtRequest, Self::Trim];
 
-    /// Never writes anything that `current` does not.
-    pub fn applied_to(self, current: &Setting) -> Setting {
-        let highest = match self {
-            Self::Omit => return Setting::default(),
+    pub fn highest_level(self) -> Level {
+        match self {
+            Self::Omit => Level::None,
             Self::WritesAtMetadata | Self::ReadsAtMetadata => Level::Metadata,
             Self::WritesAtRequest => Level::Request,
             Self::Trim => Level::RequestResponse,
-        };
+        }
+    }
+
+    /// Never writes anything that `current` does not.
+    pub fn applied_to(self, current: &Setting) -> Setting {
+        if self == Self::Omit {
+            return Setting::default();
+        }
         let omit_stages = current.omit_stages.iter().copied().chain([Stage::RequestReceived]).collect();
-        Setting { level: current.level.min(highest), omit_stages, omit_managed_fields: true }
+        Setting { level: current.level.min(self.highest_level()), omit_stages, omit_managed_fields: true }
     }
 
     /// Whether a request, or what it changed, can no longer be seen. Such a rule selects only what the log shows.

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::super::language::{AuditPolicy, GroupResources, Keyword, Level, Rule, Selector, Setting, Stage};
-use super::super::request::Request;
-use super::super::rewrite::stage;
-use super::super::warnings::CREDENTIALS;
 use super::kind::{Few, Kind, Objects, Target};
+use crate::audit_policy::language::{
+    AuditPolicy, GroupResources, Keyword, Level, Rule, Selector, Setting, Stage,
+};
+use crate::audit_policy::request::Request;
+use crate::audit_policy::rewrite::stage;
+use crate::audit_policy::warnings::CREDENTIALS;
 use crate::event::Event;
 
 /// A level, and whether RequestReceived is written.
@@ -58,11 +60,20 @@ impl StandIn {
         }
         let depths: BTreeSet<Depth> = verbs.keys().map(|(depth, _)| *depth).collect();
         let spread = |depth: &Depth| verbs.keys().filter(|(other, _)| other == depth).count();
-        let commonest = depths.into_iter().rev().max_by_key(spread).unwrap_or(least);
+        let commonest = depths.iter().copied().rev().max_by_key(spread).unwrap_or(least);
         let rest = (commonest.0.max(least.0), commonest.1 || least.1);
         let guarded = (Level::Metadata, rest.1);
         let mut alike: BTreeMap<(Depth, Vec<String>, bool), Selector> = BTreeMap::new();
-        for ((depth, target), verbs) in verbs {
+        let has_more = |target: &Target, depth: Depth| {
+            depths.iter().any(|&other| other != depth && verbs.contains_key(&(other, target)))
+        };
+        for (&(depth, target), verbs) in &verbs {
+            // What was never logged with a body gets none with another verb either.
+            let verbs = if depth.0 == Level::Metadata && !has_more(target, depth) {
+                Vec::new()
+            } else {
+                verbs.clone()
+            };
             if depth != if holds_credentials(target) { guarded } else { rest } {
                 let selector = alike.entry((depth, verbs, matches!(target, Target::Url(_)))).or_default();
                 selector.add_target(target, Vec::new());

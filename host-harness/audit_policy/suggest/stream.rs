@@ -4,16 +4,17 @@ use std::collections::BTreeSet;
 
 use ahash::AHashMap;
 
-use super::super::example::Example;
-use super::super::judge::{Judgement, is_review};
-use super::super::language::{Level, Setting, Stage};
-use super::super::request::Request;
-use super::super::rewrite::stage;
 use super::kind::{Kind, Objects};
 use super::remedy::Remedy;
+use crate::audit_policy::example::Example;
+use crate::audit_policy::judge::{Judgement, is_review};
+use crate::audit_policy::language::{Level, Setting, Stage};
+use crate::audit_policy::request::Request;
+use crate::audit_policy::rewrite::stage;
 use crate::envelope::Members;
 use crate::event::Event;
 use crate::event::fields::hash;
+use crate::event::novelty::Novelty;
 
 /// A rule gives up no more events of one kind than a comment can name.
 const MOST_NAMED: usize = 10;
@@ -45,9 +46,13 @@ pub struct Stream {
     pub groups: BTreeSet<String>,
     pub is_protected: bool,
     is_review: bool,
+    has_responses: bool,
     requests: u64,
     repeats: u64,
-    repeats_by_response: u64,
+    /// For each level below the highest: the bytes of repeats that would no longer fold at it.
+    pub unfolded_at: [u64; 3],
+    /// Real changes whose response is logged.
+    pub answered_changes: u64,
     /// One more than can be named, at most.
     changes: Vec<Example>,
     /// The ways in which the request was made, each with how often and the first time.
@@ -70,6 +75,7 @@ impl Stream {
             return;
         }
         self.is_review = is_review(event);
+        self.has_responses |= event.response_object.is_some();
         self.objects.add(request);
         self.add_groups(request);
         self.bytes.add(line.len(), judgement);
@@ -90,12 +96,12 @@ impl Stream {
         }
         self.requests += 1;
         self.repeats += u64::from(judgement.is_repeat);
-        self.repeats_by_response += u64::from(judgement.rests_on_response);
+        self.answered_changes += u64::from(judgement.is_change && event.response_object.is_some());
         if judgement.is_change && self.changes.len() <= MOST_NAMED {
             self.changes.push(Example::of(event, "a change"));
         }
         if !self.has_countless_habits {
-            self.add_habit(line, event, room);
+            self.add_habit(line, event, judgement, room);
         }
     }
 
@@ -108,7 +114,7 @@ impl Stream {
         }
     }
 
-    fn add_habit(&mut self, line: &[u8], event: &Event, room: &mut usize) {
+    fn add_habit(&mut self, line: &[u8], event: &Event, judgement: &Judgement, room: &mut usize) {
         // The credential is in a part of `user` that `Event` leaves out.
         let members = str::from_utf8(line).ok().and_then(Members::of);
         let user = members.and_then(|members| members.get("user"));
@@ -121,7 +127,7 @@ impl Stream {
             *times += 1;
         } else if self.habits.len() < MOST_HABITS && *room > 0 {
             *room -= 1;
-            let why = "an unusual address, credential, user agent, object, query or answer";
+            let why = judgement.novelty.map_or("rare among these requests", Novelty::meaning);
             self.habits.insert(habit, (1, Example::of(event, why)));
         } else {
             *room += std::mem::take(&mut self.habits).len();
@@ -147,7 +153,21 @@ impl Stream {
         }
     }
 
-    /// Only a `large` flood is worth events that stand out from it.
+    /// The events in the log that differ from the flood around them, and whose response the remedy would drop.
+    pub fn shortened(&self, remedy: Remedy) -> Vec<&Example> {
+        let drops_responses = matches!(remedy, Remedy::ReadsAtMetadata | Remedy::WritesAtRequest);
+        let is_mostly_repeats =
+            self.requests >= LEAST_REQUESTS_OF_A_FLOOD && self.repeats * 2 >= self.requests;
+        if !drops_responses || !is_mostly_repeats || !self.has_responses {
+            return Vec::new();
+        }
+        let is_change = |odd: &&Example| self.changes.iter().any(|change| change.audit_id == odd.audit_id);
+        let oddities = self.oddities().into_iter().filter(|odd| !is_change(odd)).collect();
+        let lists: [Vec<&Example>; 2] = [self.changes.iter().collect(), oddities];
+        lists.into_iter().filter(|list| list.len() <= MOST_NAMED).flatten().collect()
+    }
+
+    /// Only a large flood is worth events that stand out from it, and no remedy may make the folded log grow.
     pub fn allows(&self, kind: &Kind, remedy: Remedy, is_large: bool) -> bool {
         let is_flood = self.requests >= LEAST_REQUESTS_OF_A_FLOOD && self.repeats * 10 >= self.requests * 9;
         // A review's question and verdict are in its bodies, and a denial may be the only sign of an attack.
@@ -166,9 +186,10 @@ impl Stream {
                 is_write && is_large && is_mostly_bodies && self.changes.len() <= MOST_NAMED && is_flood
             }
             Remedy::ReadsAtMetadata => kind.is_read(),
-            Remedy::WritesAtRequest => is_write && self.repeats_by_response * 20 <= self.requests,
+            Remedy::WritesAtRequest => is_write,
             Remedy::Trim => true,
         };
-        is_allowed && !self.is_protected
+        let unfolded = self.unfolded_at.get(remedy.highest_level() as usize).copied().unwrap_or(0);
+        is_allowed && !self.is_protected && unfolded <= self.saved[remedy as usize].folded
     }
 }
