@@ -14,6 +14,7 @@ mod helm;
 mod init;
 mod mistakes;
 mod monitoring;
+mod operators;
 mod restarts;
 mod rotation;
 mod shipping;
