@@ -49,7 +49,7 @@ pub struct Surplus<'c> {
 }
 
 impl<'c> Matching<'c> {
-    pub fn new(mut members: Vec<(Digest, &'c Count)>, has_several_servers: bool) -> Self {
+    pub fn new(mut members: Vec<(Digest, &'c Count)>, has_several_servers: bool, edges: &Edges) -> Self {
         members.sort_unstable_by_key(|(key, count)| (*key, count.first, count.record));
         let overlap =
             |pair: &[(Digest, &Count)]| pair[0].0 == pair[1].0 && pair[1].1.first + JITTER < pair[0].1.last;
@@ -67,9 +67,13 @@ impl<'c> Matching<'c> {
         for cluster in &mut clusters {
             let slots = slots_of(part(&members, &cluster.members));
             let ends = slots.iter().flat_map(|slot| [slot.from, slot.to + 1]);
-            let rims = [cluster.first, cluster.first + JITTER, cluster.last - JITTER];
-            let mut starts: Vec<Time> =
-                ends.chain(rims).filter(|start| (cluster.first..=cluster.last).contains(start)).collect();
+            let rims =
+                [cluster.first + JITTER, cluster.last - JITTER].into_iter().filter(|_| edges.is_open());
+            let mut starts: Vec<Time> = ends
+                .chain(rims)
+                .chain([cluster.first])
+                .filter(|start| (cluster.first..=cluster.last).contains(start))
+                .collect();
             starts.sort_unstable();
             starts.dedup();
             cluster.cells = cells.len() as u32..(cells.len() + starts.len()) as u32;

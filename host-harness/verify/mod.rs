@@ -84,7 +84,8 @@ pub fn verify(raw: &Log, filtered: &Log, allowances: &Allowances, slice: Slice) 
     let mut carriers = pairing.carriers.iter().map(|&(index, key)| (&records.counts[index], key));
     let keyed = carriers.clone().filter_map(|(count, key)| Some((key?, count))).collect();
     let has_several_servers = pairing.has_several_servers();
-    let (matching, order) = (Matching::new(keyed, has_several_servers), Order::new(raw, has_several_servers));
+    let (matching, order) =
+        (Matching::new(keyed, has_several_servers, &edges), Order::new(raw, has_several_servers));
     let mut review = Review::new(&records, &standards, &edges, matching, order, faults);
     let mut fates = pairing.fates.iter();
     raw.for_each(|line| {

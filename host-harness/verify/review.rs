@@ -114,9 +114,7 @@ impl<'a> Review<'a> {
         if is_judged {
             self.check_protection(entry, own, &readings);
         }
-        if self.edges.slice.since.is_some() && matches!(fate, Fate::Whole | Fate::Carrier) {
-            self.keys_with_records.extend(readings.iter().map(|reading| reading.key));
-        }
+        self.note_record(entry, fate, &readings);
         let folded = own.filter(|reading| !is_whole && reading.unreached.is_none());
         match folded {
             Some(reading) => self.require_witness(entry, reading, carried.is_some()),
@@ -137,12 +135,24 @@ impl<'a> Review<'a> {
         }
     }
 
+    /// After a record of its key, a repeat cannot be in a count from before the logs start.
+    fn note_record(&mut self, entry: &Entry, fate: Fate, readings: &[Reading]) {
+        // A binding that is new to a key comes out whole in the middle of a count, and a watch meets them slowly.
+        let may_be_within_count = entry.request().is_some_and(|request| request.verb == "watch")
+            && entry.time.is_some_and(|time| self.edges.slice.contains(time));
+        if self.edges.slice.since.is_some()
+            && (fate == Fate::Carrier || fate == Fate::Whole && !may_be_within_count)
+        {
+            self.keys_with_records.extend(readings.iter().map(|reading| reading.key));
+        }
+    }
+
     fn carry<'r>(&mut self, count: &'a Count, own: Option<&'r Reading>) -> Option<&'r Reading> {
         own.inspect(|own| {
             self.pointers.follow(
                 count,
                 own.key,
-                self.standards.timing(own.standard).window,
+                self.standards.timing(own.standard).longest_window,
                 &mut self.faults,
             );
         })
@@ -231,6 +241,6 @@ impl<'a> Review<'a> {
         if is_near_start || is_carrier && self.edges.slice.since.is_some() {
             self.witnesses.add(reading.kind, entry.time);
         }
-        self.witnesses.require(reading.kind, entry, timing.window);
+        self.witnesses.require(reading.kind, entry, timing.longest_window);
     }
 }

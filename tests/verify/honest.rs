@@ -146,3 +146,9 @@ fn a_write_that_only_another_servers_filter_saw_is_pointed_out() {
     let servers = two_servers(raw, |n| n < 9);
     in_folders(&servers).accepted().mentions("may have undone the write at raw/b:2");
 }
+
+#[test]
+fn one_filter_may_read_the_servers_logs_one_after_the_other() {
+    let raw = two_servers(all_loops(), |n| n / 100 % 2 == 1).map(|server| text(&server.raw)).concat();
+    verify(&[("raw", &raw), ("filtered", &run(&raw, ""))], "").accepted();
+}

@@ -10,8 +10,9 @@ const DELIVERY: Time = MINUTE;
 
 #[derive(Clone, Copy)]
 pub struct Timing {
-    /// Also how far an event may lie before the whole one that it repeats.
     pub window: Time,
+    /// Also how far an event may lie before the whole one that it repeats.
+    pub longest_window: Time,
     pub longest_wait: Time,
 }
 
@@ -26,6 +27,10 @@ impl Timing {
             true => longest("max_window")?.unwrap_or(60 * MINUTE) + window,
             false => window,
         };
-        Ok(Self { window, longest_wait: grown + longest("release_after")?.unwrap_or(grown) + DELIVERY })
+        Ok(Self {
+            window,
+            longest_window: grown,
+            longest_wait: grown + longest("release_after")?.unwrap_or(grown) + DELIVERY,
+        })
     }
 }
