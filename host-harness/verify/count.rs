@@ -1,5 +1,7 @@
 //! What one record with a count claims.
 
+use std::num::NonZero;
+
 use super::digest::{Digest, digest};
 use super::entry::{Entry, Fingerprint};
 use super::faults::{Check, Ordinal};
@@ -33,18 +35,19 @@ impl Label {
 
 pub struct Count {
     pub record: Ordinal,
-    pub fingerprint: Fingerprint,
+    /// Of the record's fingerprint.
+    pub head: Digest,
+    pub bodies: Option<NonZero<Digest>>,
     /// Its place in the list of labels.
     pub label: u32,
     pub events: u64,
     pub bytes: u64,
-    /// Of the raw event that carries it.
-    pub own_size: u32,
+
     pub first: Time,
     pub last: Time,
     pub own_time: Time,
-    /// The events in each minute. Empty if the record does not say.
-    minutes: Box<[u32]>,
+    /// The minutes that have events, counted from the first, and their events. Empty if they would add nothing.
+    minutes: Box<[(u32, u32)]>,
     pub pointer: Option<Box<Pointer>>,
     pub flaw: Option<Flaw>,
     pub state: State,
@@ -52,11 +55,12 @@ pub struct Count {
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum State {
-    /// No raw event has claimed the record.
-    Unfound,
+    /// No raw event has claimed the record. It has this digest of `folded`.
+    Unfound(Digest),
     /// The raw log has the same record, from an earlier filter whose input we do not have.
     PassedOn,
-    Found,
+    /// By a raw event of this size. The count has a key if its rule can have folded that event.
+    Found { size: u32, key: Option<NonZero<Digest>> },
 }
 
 /// Names the record that has the bodies.
@@ -66,10 +70,11 @@ pub struct Pointer {
 }
 
 impl Pointer {
-    /// A reader takes the nearest earlier record with the ID, the time if there is one, the caller and the path.
-    /// Under a rule that ignores names there may be none, and then one of the same resource does.
+    /// Without a time, a reader takes the nearest earlier record with the ID, the caller and the path. Under a rule
+    /// that ignores names there may be none, and then one of the same resource does.
     pub fn names(audit_id: &str, time: Option<Time>, request: &Request) -> [Digest; 2] {
-        [request.path(), &request.resource()]
+        let resource = request.resource();
+        [if time.is_some() { &resource } else { request.path() }, &resource]
             .map(|place| digest((audit_id, time, &*request.user.username, place)))
     }
 }
@@ -113,7 +118,7 @@ impl Count {
         let own_time = entry.time.unwrap_or_default();
         let (first, last) = folded.span().unwrap_or((own_time, own_time));
         let by_minute = folded.by_minute().unwrap_or_default();
-        let minutes = by_minute.iter().map(|&(_, events)| events.try_into().unwrap_or(u32::MAX));
+        let minutes = (0..).zip(by_minute.iter().map(|&(_, events)| events.try_into().unwrap_or(u32::MAX)));
         let bodies_at = folded.bodies_at.as_deref().and_then(parse_time);
         let pointer = |(id, request): (&str, _)| Pointer {
             names: Pointer::names(id, bodies_at, request),
@@ -121,18 +126,19 @@ impl Count {
         };
         let mut count = Self {
             record,
-            fingerprint,
+            head: fingerprint.head,
+            bodies: fingerprint.bodies.and_then(NonZero::new),
             label,
             events: folded.count,
             bytes: folded.bytes.unwrap_or(0),
-            own_size: 0,
+
             first,
             last,
             own_time,
-            minutes: minutes.filter(|_| folded.minutes.is_some()).collect(),
+            minutes: minutes.filter(|&(_, events)| events > 0 && folded.minutes.is_some()).collect(),
             pointer: folded.bodies.as_deref().zip(entry.request()).map(pointer).map(Box::new),
             flaw: None,
-            state: State::Unfound,
+            state: State::Unfound(fingerprint.folded.unwrap_or_default()),
         };
         let is_current = folded.policy.is_some();
         let needs_time = folded.bodies_at.is_some() || is_current && folded.bodies.is_some();
@@ -145,22 +151,37 @@ impl Count {
         } else {
             (needs_time && bodies_at.and(folded.bodies.as_ref()).is_none()).then_some(Flaw::Pointer)
         };
+        if count.flaw.is_none() && count.events <= 2 {
+            count.minutes = Box::default();
+        }
         count
+    }
+
+    pub fn key(&self) -> Option<Digest> {
+        match self.state {
+            State::Found { key, .. } => key.map(NonZero::get),
+            _ => None,
+        }
+    }
+
+    /// Of the raw event that carries it.
+    pub fn own_size(&self) -> u64 {
+        match self.state {
+            State::Found { size, .. } => size.into(),
+            _ => 0,
+        }
     }
 
     /// Where its events must lie, the carrier aside: one at `first`, one at `last`, and so many in each minute.
     /// Nothing if that cannot be.
     pub fn slots(&self) -> Option<Vec<Slot>> {
-        let of_minute = |(start, &events): (Time, &u32)| Slot {
-            from: start.max(self.first),
-            to: self.last.min(start + MINUTE - 1),
-            events: events.into(),
+        let of_minute = |&(minute, events): &(u32, u32)| {
+            let start = minute_of(self.first) + Time::from(minute) * MINUTE;
+            Slot { from: start.max(self.first), to: self.last.min(start + MINUTE - 1), events: events.into() }
         };
         let mut slots: Vec<Slot> = match self.minutes.is_empty() {
             true => vec![Slot { from: self.first, to: self.last, events: self.events }],
-            false => {
-                (minute_of(self.first)..).step_by(MINUTE as usize).zip(&self.minutes).map(of_minute).collect()
-            }
+            false => self.minutes.iter().map(of_minute).collect(),
         };
         let mut known_times = vec![self.first, self.own_time, self.last];
         known_times.dedup();

@@ -6,7 +6,7 @@ use super::digest::Digest;
 use super::entry::{Entry, Fate};
 use super::matching::Matching;
 use super::policy::{Timing, Writes};
-use super::slice::{Edges, Excuse};
+use super::slice::{Edges, Excuse, JITTER};
 use super::standards::Reading;
 use super::witnesses::Witnesses;
 
@@ -43,7 +43,8 @@ impl<'a> Excuses<'a> {
     ) -> Option<Excuse> {
         let (time, wait, edges) = (entry.time?, timing.longest_wait, self.edges);
         let is_repeat = witnesses.has(reading.kind);
-        let is_last = is_repeat && matching.latest_count(reading.key).is_none_or(|count| count.last < time);
+        let is_last =
+            is_repeat && matching.latest_count(reading.key).is_none_or(|count| count.last - JITTER <= time);
         let is_first = !readings.iter().any(|reading| self.keys_with_records.contains(&reading.key));
         // What it repeats may lie before the raw log starts. A write that may be a change gets little such doubt.
         let write = entry.request().filter(|request| request.may_have_written());
@@ -56,7 +57,10 @@ impl<'a> Excuses<'a> {
         self.may_be_running |= is_last;
         if edges.is_near_end(time, wait) && (is_last || is_repeat && matching.has_several_filters) {
             Some(Excuse::Pending)
-        } else if edges.is_near_start(time, wait) && may_be_repeat && (is_first || matching.has_several_filters) {
+        } else if edges.is_near_start(time, wait)
+            && may_be_repeat
+            && (is_first || matching.has_several_filters)
+        {
             Some(Excuse::Earlier)
         } else {
             (is_last && edges.ends_within(wait)).then_some(Excuse::Overdue)

@@ -65,7 +65,7 @@ pub struct Example {
 }
 
 /// The number of a line of the filtered log, in the order in which it is stored.
-pub type Ordinal = u64;
+pub type Ordinal = u32;
 
 enum Site {
     Raw(Place),

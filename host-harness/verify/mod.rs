@@ -7,6 +7,7 @@
 mod count;
 mod digest;
 mod entry;
+mod excuses;
 mod faults;
 mod group;
 mod habits;
@@ -25,6 +26,7 @@ mod request;
 mod review;
 mod slice;
 mod standards;
+mod tally;
 mod witnesses;
 
 use anyhow::{Result, ensure};
@@ -46,12 +48,9 @@ use records::Records;
 use review::{Findings, Review};
 use slice::Edges;
 use standards::{Standard, Standards};
+use tally::Tolerance;
 
-use crate::amount::Amount;
 use crate::input::Log;
-
-/// The filter counts a container runtime's prefix and a line end, which reading the raw log takes off.
-const MOST_FRAMING_BYTES: u64 = 48;
 
 #[derive(Serialize)]
 pub struct Outcome {
@@ -81,21 +80,20 @@ pub fn verify(raw: &Log, filtered: &Log, allowances: &Allowances, slice: Slice) 
     pairing.judge(&records, &standards, allowances, slice, &mut faults);
 
     let edges = Edges::new(slice, pairing.span.unwrap_or_default(), records.span);
-    let mut carriers = pairing.carriers.iter().map(|&(index, key)| (&records.counts[index], key));
-    let keyed = carriers.clone().filter_map(|(count, key)| Some((key?, count))).collect();
     let has_several_servers = pairing.has_several_servers();
-    let (matching, order) =
-        (Matching::new(keyed, has_several_servers, &edges), Order::new(raw, has_several_servers));
+    let tolerance = Tolerance { growth: records.growth(), is_bare: raw.is_bare() };
+    let matching = Matching::new(&records.counts, &edges, tolerance, has_several_servers);
+    let order = Order::new(raw, has_several_servers);
     let mut review = Review::new(&records, &standards, &edges, matching, order, faults);
     let mut fates = pairing.fates.iter();
+    let mut carriers = pairing.carriers.iter().map(|&index| &records.counts[index as usize]);
     raw.for_each(|line| {
         let fate = fates.next().copied().unwrap_or(Fate::Dropped);
         review.add(&Entry::read(line), fate, (fate == Fate::Carrier).then(|| carriers.next()).flatten());
         Ok(())
     })?;
 
-    let is_size = |claimed, actual| is_plausible_size(claimed, actual, records.growth(), raw.is_bare());
-    let Findings { faults, pending, notes } = review.finish(is_size, allowances.policy.full_body_every);
+    let Findings { faults, pending, notes } = review.finish(allowances.policy.full_body_every);
 
     let labels = notes::labels_in_use(&records, &standards);
     let notes = [notes::on_records(&records, &labels, allowances), notes].concat();
@@ -115,13 +113,6 @@ pub fn verify(raw: &Log, filtered: &Log, allowances: &Allowances, slice: Slice) 
         pending: pending.at_end(),
         before_start: pending.at_start(),
     })
-}
-
-/// A shipper that rewrites events may have done so before the filter measured them, or after.
-fn is_plausible_size(claimed: u64, actual: Amount, growth: Option<u64>, is_bare: bool) -> bool {
-    let slack = growth.map_or(0, |_| actual.bytes / 10);
-    let added = growth.unwrap_or(0) + if is_bare { 0 } else { MOST_FRAMING_BYTES };
-    (actual.bytes - slack..=actual.bytes + slack + added * actual.events).contains(&claimed)
 }
 
 /// The slice that ends with the raw log, for a filter that is still running.

@@ -11,7 +11,7 @@ const MOST_NAMES: usize = 10;
 
 /// The labels of the counts that this filter made, each with its standard.
 pub fn labels_in_use<'r>(records: &'r Records, standards: &Standards) -> Vec<(&'r Label, Standard)> {
-    let found = records.counts.iter().filter(|count| count.state == State::Found);
+    let found = records.counts.iter().filter(|count| matches!(count.state, State::Found { .. }));
     let numbers: BTreeSet<usize> = found.map(|count| count.label as usize).collect();
     let with_standard =
         |number: usize| Some((&records.labels[number], standards.of_label[number].clone().ok()?));

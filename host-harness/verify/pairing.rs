@@ -2,7 +2,6 @@
 
 use anyhow::Result;
 
-use super::digest::Digest;
 use super::entry::{Entry, Fate};
 use super::faults::{Check, Faults};
 
@@ -17,8 +16,8 @@ use crate::input::Log;
 pub struct Pairing {
     /// For each raw line.
     pub fates: Vec<Fate>,
-    /// For each carrier in turn, the place of its count, and its key if its rule can have folded it.
-    pub carriers: Vec<(usize, Option<Digest>)>,
+    /// For each carrier in turn, the place of its count.
+    pub carriers: Vec<u32>,
     /// Of the raw events in the slice.
     pub amount: Amount,
     pub span: Option<(Time, Time)>,
@@ -37,13 +36,12 @@ impl Pairing {
             }
             let span = &mut pairing.file_spans[line.place.file()];
             *span = entry.time.map(|time| widened(*span, time)).or(*span);
-            let (fate, count) = records.find(&entry, is_inside);
+            let (fate, count) = records.find(&entry, is_inside, |count| {
+                let standard = standards.of_label[count.label as usize].as_ref().ok()?;
+                Some(standards.readings(&entry).iter().find(|reading| reading.standard == *standard)?.key)
+            });
             pairing.fates.push(fate);
-            if let Some(index) = count {
-                let standard = standards.of_label[records.counts[index].label as usize].as_ref().ok();
-                let own = standards.readings(&entry).into_iter().find(|it| Some(&it.standard) == standard);
-                pairing.carriers.push((index, own.map(|reading| reading.key)));
-            }
+            pairing.carriers.extend(count);
             Ok(())
         })?;
         Ok(Self { span: walk.span, ..pairing })
@@ -65,8 +63,7 @@ impl Pairing {
         slice: Slice,
         faults: &mut Faults,
     ) {
-        for &(index, key) in &self.carriers {
-            let count = &records.counts[index];
+        for count in self.carriers.iter().map(|&index| &records.counts[index as usize]) {
             if !slice.overlaps((count.first.min(count.own_time), count.last.max(count.own_time))) {
                 continue;
             }
@@ -76,7 +73,7 @@ impl Pairing {
             }
             match &standards.of_label[count.label as usize] {
                 Err(problem) => faults.in_record(Check::Rules, count.record, problem),
-                Ok(_) if key.is_none() => {
+                Ok(_) if count.key().is_none() => {
                     faults.in_record(
                         Check::Rules,
                         count.record,

@@ -7,7 +7,7 @@ use super::digest::Digest;
 use super::faults::{Check, Faults};
 use super::request::Request;
 use super::slice::Slice;
-use super::standards::Reading;
+
 use crate::event::Time;
 
 pub struct Pointers<'c> {
@@ -18,8 +18,9 @@ pub struct Pointers<'c> {
 }
 
 struct Target {
-    time: Option<Time>,
-    keys: Box<[Digest]>,
+    time: Time,
+    /// The first of its keys that have counts. More rules than two hardly ever count the same events.
+    keys: [Digest; 2],
 }
 
 impl<'c> Pointers<'c> {
@@ -30,7 +31,7 @@ impl<'c> Pointers<'c> {
     }
 
     /// For an event that came out with its bodies.
-    pub fn offer(&mut self, request: &Request, readings: &[Reading]) {
+    pub fn offer(&mut self, request: &Request, keys: impl Iterator<Item = Digest> + Clone) {
         if !request.has_bodies() || self.targets.is_empty() {
             return;
         }
@@ -38,8 +39,9 @@ impl<'c> Pointers<'c> {
             [request.time, None].into_iter().flat_map(|time| Pointer::names(&request.audit_id, time, request))
         {
             if let Some(target) = self.targets.get_mut(&name) {
-                *target =
-                    Some(Target { time: request.time, keys: readings.iter().map(|it| it.key).collect() });
+                let mut keys = keys.clone();
+                let keys = std::array::from_fn(|_| keys.next().unwrap_or_default());
+                *target = Some(Target { time: request.time.unwrap_or_default(), keys });
             }
         }
     }
@@ -60,7 +62,7 @@ impl<'c> Pointers<'c> {
         for &(count, key, latest) in &self.early {
             let Some(pointer) = &count.pointer else { continue };
             match self.target(pointer) {
-                Some(target) if target.time <= Some(latest) => target.compare(count, key, faults),
+                Some(target) if target.time <= latest => target.compare(count, key, faults),
                 None if slice.starts_after(pointer.time.unwrap_or(count.own_time - full_body_every)) => {}
                 _ => faults.in_record(
                     Check::Bodies,

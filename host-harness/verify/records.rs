@@ -2,14 +2,15 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::num::NonZero;
 
 use ahash::AHashMap;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use super::count::{Count, Label, State};
 use super::digest::{Digest, digest};
 use super::entry::{Entry, Fate, Fingerprint};
-use super::faults::{Check, Faults};
+use super::faults::{Check, Faults, Ordinal};
 use super::multiset::Multiset;
 use super::slice::{Slice, Walk};
 use crate::amount::Amount;
@@ -41,6 +42,10 @@ pub struct Records {
 
 impl Records {
     pub fn index(raw: &Log, filtered: &Log, slice: Slice) -> Result<Self> {
+        ensure!(
+            filtered.lines() < Ordinal::MAX.into(),
+            "the filtered log has over 4 billion records; split it"
+        );
         let foreign = RefCell::new(BTreeSet::new());
         let records = Self::read(filtered, slice, &|name| {
             let mut foreign = foreign.borrow_mut();
@@ -83,7 +88,7 @@ impl Records {
             ordinal += 1;
             Ok(())
         })?;
-        counts.sort_unstable_by_key(|count| (count.fingerprint.head, count.record));
+        counts.sort_unstable_by_key(|count| (count.head, count.record));
         names.sort_unstable();
         Ok(Self {
             counts,
@@ -99,8 +104,14 @@ impl Records {
         })
     }
 
-    /// Pairs a raw event with its record, if it has one. For a carrier, also returns the place of its count.
-    pub fn find(&mut self, raw: &Entry, is_inside: bool) -> (Fate, Option<usize>) {
+    /// Pairs a raw event with its record, if it has one. For a carrier, also returns the place of its count, whose
+    /// key it asks of `key_under`.
+    pub fn find(
+        &mut self,
+        raw: &Entry,
+        is_inside: bool,
+        key_under: impl FnOnce(&Count) -> Option<Digest>,
+    ) -> (Fate, Option<u32>) {
         let (name, unfound) = (raw.name(), if is_inside { Fate::Dropped } else { Fate::Outside });
         if name.is_some_and(|name| self.names.binary_search(&(name as u32)).is_err()) {
             return (unfound, None);
@@ -120,25 +131,25 @@ impl Records {
             count.state = State::PassedOn;
             return (Fate::Whole, None);
         }
-        (count.state, count.own_size) = (State::Found, raw.size() as u32);
-        (Fate::Carrier, Some(index))
+        count.state = State::Found { size: raw.size() as u32, key: key_under(count).and_then(NonZero::new) };
+        (Fate::Carrier, Some(index as u32))
     }
 
     fn unfound_count(&self, wanted: Fingerprint) -> Option<usize> {
+        let start = self.counts.partition_point(|count| count.head < wanted.head);
+        let end = start + self.counts[start..].partition_point(|count| count.head == wanted.head);
         // Those of one head are mostly found in their order, so the search can start after the found ones.
-        let is_before =
-            |count: &Count| (count.fingerprint.head, count.state == State::Unfound) < (wanted.head, true);
-        let guess = self.counts.partition_point(is_before);
-        let start = self.counts.partition_point(|count| count.fingerprint.head < wanted.head);
-        let end = self.counts.partition_point(|count| count.fingerprint.head <= wanted.head);
+        let guess =
+            start + self.counts[start..end].partition_point(|it| !matches!(it.state, State::Unfound(_)));
         let fits = |&index: &usize| {
-            let Count { fingerprint, pointer, state, .. } = &self.counts[index];
-            let has_its_bodies = fingerprint.bodies == wanted.bodies;
-            *state == State::Unfound
-                && match wanted.folded {
-                    Some(_) => *fingerprint == wanted,
-                    None => has_its_bodies || fingerprint.bodies.is_none() && pointer.is_some(),
-                }
+            let Count { bodies, pointer, state: State::Unfound(folded), .. } = &self.counts[index] else {
+                return false;
+            };
+            let has_its_bodies = bodies.map(NonZero::get) == wanted.bodies;
+            match wanted.folded {
+                Some(wanted) => has_its_bodies && *folded == wanted,
+                None => has_its_bodies || bodies.is_none() && pointer.is_some(),
+            }
         };
         (guess..end).chain(start..guess).find(fits)
     }
@@ -150,7 +161,7 @@ impl Records {
     /// Reports the records that no raw event has claimed.
     pub fn judge(&mut self, raw: &Log, filtered: &Log, faults: &mut Faults) -> Result<()> {
         let is_invented =
-            |count: &&Count| count.state == State::Unfound && self.slice.contains(count.own_time);
+            |count: &&Count| matches!(count.state, State::Unfound(_)) && self.slice.contains(count.own_time);
         let invented: BTreeSet<_> =
             self.counts.iter().filter(is_invented).map(|count| count.record).collect();
         if invented.is_empty() && self.whole.is_empty() {

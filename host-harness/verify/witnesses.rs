@@ -5,15 +5,31 @@ use ahash::{AHashMap, AHashSet};
 use super::digest::Digest;
 use super::entry::Entry;
 use super::faults::{Check, Faults};
+use super::slice::JITTER;
 use crate::event::Time;
 use crate::input::Place;
 
 #[derive(Default)]
 pub struct Witnesses {
     kinds: AHashSet<Digest>,
-    /// The first folded event of each kind that no whole one has come for, and the latest that one may come.
-    /// Times go backwards in real logs, so the filter may have seen the two the other way round.
-    waiting: AHashMap<Digest, (Place, Time, String)>,
+    /// The first folded event of each kind that no whole one has come for.
+    waiting: AHashMap<Digest, Folded>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Folded {
+    place: Place,
+    time: Time,
+    window: Time,
+    description: String,
+}
+
+impl Folded {
+    /// The raw log is read in the order of its times, and the filter may have read it as it is stored.
+    fn may_have_followed(&self, whole: &Entry) -> bool {
+        let is_stored_later = whole.place.file() == self.place.file() && whole.place > self.place;
+        whole.time <= Some(self.time + if is_stored_later { JITTER } else { self.window })
+    }
 }
 
 impl Witnesses {
@@ -21,28 +37,27 @@ impl Witnesses {
         self.kinds.contains(&kind)
     }
 
-    pub fn add(&mut self, kind: Digest, time: Option<Time>) {
-        if self.kinds.insert(kind)
-            && self.waiting.get(&kind).is_some_and(|(_, latest, _)| time <= Some(*latest))
-        {
+    pub fn add(&mut self, kind: Digest, whole: &Entry) {
+        if self.kinds.insert(kind) && self.waiting.get(&kind).is_some_and(|it| it.may_have_followed(whole)) {
             self.waiting.remove(&kind);
         }
     }
 
-    pub fn require(&mut self, kind: Digest, folded: &Entry, window: Time) {
+    /// `window` is how far back in time the filter may have gone.
+    pub fn require(&mut self, kind: Digest, entry: &Entry, window: Time) {
         if !self.has(kind) {
-            let latest = folded.time.unwrap_or_default() + window;
-            self.waiting.entry(kind).or_insert_with(|| (folded.place, latest, folded.group().to_string()));
+            let (place, time) = (entry.place, entry.time.unwrap_or_default());
+            let folded = || Folded { place, time, window, description: entry.group().to_string() };
+            self.waiting.entry(kind).or_insert_with(folded);
         }
     }
 
     pub fn judge(self, faults: &mut Faults) {
         let mut waiting: Vec<_> = self.waiting.into_values().collect();
         waiting.sort_unstable();
-        for (place, _, event) in waiting {
-            faults.in_raw(Check::First, place, || {
-                format!("was folded, but no such event came before it: {event}")
-            });
+        for Folded { place, description, .. } in waiting {
+            let problem = || format!("was folded, but no such event came before it: {description}");
+            faults.in_raw(Check::First, place, problem);
         }
     }
 }

@@ -149,8 +149,9 @@ fn a_reused_audit_id_needs_bodies_at() {
 #[test]
 fn the_first_event_of_its_kind_must_be_whole() {
     let raw = every(9.0, 5, read);
-    let pair = Pair { records: vec![count_of(&raw, "read")], raw, policy: String::new() };
-    assert_eq!(pair.faults(""), ["first"]);
+    for records in [vec![count_of(&raw, "read")], vec![raw[4].clone(), count_of(&raw[..4], "read")]] {
+        assert_eq!(Pair { raw: raw.clone(), records, policy: String::new() }.faults(""), ["first"]);
+    }
 }
 
 #[test]
