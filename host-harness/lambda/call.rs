@@ -5,9 +5,10 @@
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
+use flate2::Compression;
 
-use super::Settings;
 use super::tally::{Flow, Tally};
+use super::{Output, Settings};
 use crate::envelope::Entry;
 use crate::envelope::firehose::{Call, Message, Reply};
 use crate::filter::Component;
@@ -20,14 +21,19 @@ const LARGEST_REPLY: usize = 6_000_000;
 /// Bounds the time that zip bombs can take. It is over 80 times Firehose's largest buffer.
 const MOST_UNZIPPED: u64 = 256 << 20;
 
+/// The quick level makes audit events a little larger than CloudWatch sent them, and the thorough one smaller.
+const QUICK: Compression = Compression::new(2);
+const THOROUGH: Compression = Compression::new(8);
+
 /// Without a policy, everything passes.
 pub fn transform(call: &Call, policy: Option<&PolicyFile>, settings: &Settings) -> Result<(Reply, Tally)> {
     let empty_size = serde_json::to_vec(&Reply::to(call))?.len();
     ensure!(empty_size <= LARGEST_REPLY, "the IDs of the records alone are too much for a reply");
-    let mut most_records = call.records.len();
+    let (mut level, mut most_records) = (QUICK, call.records.len());
     loop {
         let mut attempt = Attempt {
             settings,
+            level,
             component: policy.map(Component::new).transpose()?,
             reply: Reply::to(call),
             size: empty_size,
@@ -36,16 +42,24 @@ pub fn transform(call: &Call, policy: Option<&PolicyFile>, settings: &Settings) 
         };
         attempt.take(call, most_records)?;
         attempt.release_counts()?;
-        if attempt.size <= LARGEST_REPLY {
+        let fits = attempt.size <= LARGEST_REPLY;
+        if settings.output == Output::Gzip
+            && level == QUICK
+            && (!fits || attempt.tally.overflowed_records > 0)
+        {
+            level = THOROUGH;
+        } else if fits {
             return Ok((attempt.reply, attempt.tally));
+        } else {
+            // The size of the counts is known only at the end. With fewer records, there are fewer counts too.
+            most_records = attempt.taken.len() * LARGEST_REPLY / attempt.size * 19 / 20;
         }
-        // The size of the counts is known only at the end. With fewer records, there are fewer counts too.
-        most_records = attempt.taken.len() * LARGEST_REPLY / attempt.size * 19 / 20;
     }
 }
 
 struct Attempt<'a> {
     settings: &'a Settings,
+    level: Compression,
     component: Option<Component>,
     reply: Reply,
     /// Of the reply as JSON, or a little more.
@@ -79,7 +93,7 @@ impl Attempt<'_> {
             let records = self.fold(message, &mut flow)?;
             self.settings.output.spell(&records, &mut text);
         }
-        let data = self.settings.output.pack(text);
+        let data = self.settings.output.pack(text, self.level);
         if self.size + Reply::growth_by(&data) > LARGEST_REPLY {
             self.component.as_mut().map(Component::rollback).transpose()?;
             return Ok(false);
@@ -129,7 +143,7 @@ impl Attempt<'_> {
         }
         let counters = component.counters()?;
         self.tally.dry_run_bytes_out = counters.dry_run.then_some(counters.projected_bytes);
-        self.deliver(last, &self.settings.output.pack(text));
+        self.deliver(last, &self.settings.output.pack(text, self.level));
         Ok(())
     }
 

@@ -12,15 +12,12 @@ use crate::envelope::Note;
 use crate::envelope::firehose::Message;
 use crate::relay::Records;
 
-/// The fastest level that still gives less than CloudWatch sent. Level 1 has no Huffman codes of its own.
-const GZIP_LEVEL: u32 = 2;
-
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Output {
     /// One line for each record
     #[default]
     Lines,
-    /// The same lines in gzip, for S3. They take less room in a reply than they did in the call
+    /// The same lines in gzip, for S3. They fit in a reply even when nothing folds
     Gzip,
     /// An object of Splunk's HTTP Event Collector for each record, one to a line
     Splunk,
@@ -62,11 +59,11 @@ impl Output {
     }
 
     /// What `pack` returns can be joined, as Firehose joins records.
-    pub(super) fn pack(self, text: Vec<u8>) -> Vec<u8> {
+    pub(super) fn pack(self, text: Vec<u8>, level: Compression) -> Vec<u8> {
         if self != Self::Gzip || text.is_empty() {
             return text;
         }
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::new(GZIP_LEVEL));
+        let mut encoder = GzEncoder::new(Vec::new(), level);
         encoder.write_all(&text).and_then(|()| encoder.finish()).expect("memory can be written to")
     }
 }

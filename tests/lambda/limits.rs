@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::firehose::{AUDIT, GROUP, base64, gunzip, message, packed, records_of};
 use super::runtime::Function;
+use crate::support::recordings::Recording;
 use crate::support::{lines, weight};
 use crate::vector::rig::events::{gzip, read_of, reads, with_field};
 
@@ -50,6 +51,14 @@ fn three_megabytes_without_a_repeat_arrive_whole_as_gzip_within_256_mb() {
     assert!(reply.results().iter().all(|result| *result == "Ok"));
     assert!(gunzip(&reply.delivered()) == log);
     assert!(function.process.peak_memory().is_none_or(|peak| peak < 256_000_000));
+}
+
+#[test]
+fn a_call_well_over_the_largest_buffer_still_fits_as_gzip() {
+    let log = Recording::steady().read();
+    let call = vec![records_of(&log, 500); 5].concat();
+    let reply = Function::start(&["--output=gzip", "--audit-streams=none"]).call(&call);
+    assert!(gunzip(&reply.delivered()) == log.repeat(5));
 }
 
 #[test]
