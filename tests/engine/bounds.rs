@@ -48,20 +48,20 @@ fn with_no_room_for_a_count_the_event_passes() {
 }
 
 #[test]
-fn by_default_200_000_keys_each_hold_a_count() {
-    let (mut component, template) = (component(""), read_of(0).set("/unknown", "x".repeat(600)).line(0, 0.0));
-    let batch = |batch: usize| {
-        file(
-            &(0..1000)
-                .map(|object| template.replace("pod-0", &format!("{batch}-{object}")))
-                .collect::<Vec<_>>(),
-        )
-    };
-    (0..400).for_each(|turn| _ = component.handle(&batch(turn % 200)).unwrap());
+fn by_default_200_000_keys_each_hold_a_count_of_an_hour() {
+    let watch = Event::new("watch", "/pods", "pod-0").set("/unknown", "x".repeat(600));
+    let mut component = component("");
+    for second in [0.0, 1.0, 1190.0, 3590.0] {
+        let template = watch.line(0, second);
+        for batch in 0..200 {
+            let line = |object| template.replace("pod-0", &format!("{batch}-{object}"));
+            component.handle(&file(&(0..1000).map(line).collect::<Vec<_>>())).unwrap();
+        }
+    }
     let counters = component.counters().unwrap();
     assert_eq!((counters.keys, counters.pending_counts, counters.evicted_keys), (200_000, 200_000, 0));
     assert!(counters.memory_bytes <= 192_000_000);
-    let last = template.replace("pod-0", "199-999");
+    let last = watch.line(0, 1.0).replace("pod-0", "199-999");
     assert!(drain(&mut component).ends_with(format!("{}\n", &last[1..]).as_bytes()));
 }
 

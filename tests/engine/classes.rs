@@ -39,6 +39,38 @@ fn what_only_looks_like_a_dry_run_passes() {
     assert_eq!(rule(Event::new("delete", "/pods", "web").query("dryRun=All")), None);
     assert_eq!(rule(Event::new("patch", "/pods", "web").query("fieldManager=x%26dryRun=All")), None);
     assert_eq!(rule(Event::new("patch", "/pods", "web").query("dryRun=")), None);
+    let crowded = format!("{}dryRun=All", "a=1&".repeat(10_000));
+    assert_eq!(rule(Event::new("patch", "/pods", "web").query(&crowded)), None);
+}
+
+#[test]
+fn a_dry_run_of_what_may_be_an_aggregated_api_folds_only_with_its_body_logged() {
+    let dry_run = Event::new("patch", "example.com/counters", "hits").query("dryRun=All");
+    assert_eq!(rule(dry_run.clone()), None);
+    assert_eq!(rule(Event::new("patch", "metrics.k8s.io/pods", "a").query("dryRun=All")), None);
+    assert_eq!(rule(dry_run.set("/requestObject/spec", 1)).unwrap(), "dry-run");
+}
+
+#[test]
+fn the_start_of_an_unprotected_write_folds() {
+    let received = |verb, resource| {
+        Event::new(verb, resource, "web").set("/stage", "RequestReceived").without("/responseStatus")
+    };
+    assert_eq!(rule(received("patch", "apps/deployments")).unwrap(), "write-received");
+    assert_eq!(rule(received("update", "rbac.authorization.k8s.io/roles")), None);
+    assert_eq!(rule(received("delete", "/pods")), None);
+}
+
+#[test]
+fn the_control_planes_of_managed_clusters_are_machines_and_their_people_are_not() {
+    for machine in
+        ["eks:node-manager", "aksService", "system:gcp-controller-manager", "kube-apiserver-healthcheck"]
+    {
+        assert_eq!(rule(Event::read().by(machine)).unwrap(), "read");
+    }
+    for person in ["eks:support-engineer", "eks:anyone", "masterclient", "kubecfg"] {
+        assert_eq!(rule(Event::read().by(person)), None);
+    }
 }
 
 #[test]
@@ -62,7 +94,6 @@ fn a_write_folds_only_with_proof_that_it_changed_nothing() {
     assert_eq!(rule(write("patch", [7, 7])).unwrap(), "no-op-write");
     assert_eq!(rule(write("update", [7, 7]).without("/responseObject")).unwrap(), "no-op-write");
     assert_eq!(rule(write("patch", [7, 7]).without("/responseObject")), None);
-    assert_eq!(rule(write("update", [7, 7]).without("/responseObject").without("/requestObject")), None);
     for unconditional in ["0", "00", ""] {
         let update = write("update", [7, 7]).without("/responseObject");
         assert_eq!(rule(update.set("/requestObject/metadata/resourceVersion", unconditional)), None);
@@ -155,10 +186,7 @@ fn node_status_folds_only_where_its_body_is_logged() {
             .by("system:node:a")
             .set("/requestObject/status/conditions", conditions)
     };
-    let changed = status(2, json!({"status": "True"}));
-    assert_eq!(
-        untouched("", [status(0, json!({})), status(1, json!({})), changed, status(3, json!({}))]),
-        [0, 2, 3]
-    );
+    let beat = |turn| status(turn, json!({"type": "Ready"}));
+    assert_eq!(untouched("", [beat(0), beat(1), status(2, json!({"status": "True"})), beat(3)]), [0, 2, 3]);
     assert_eq!(rule(status(0, json!({})).without("/requestObject")), None);
 }

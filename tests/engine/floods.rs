@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::hosts::{fold, folding_rule};
+use super::hosts::{fold, folding_rule, untouched};
 use crate::support::events::{Event, log, time};
 
 #[test]
@@ -50,7 +50,7 @@ fn rke2_renews_its_locks_as_system_admin() {
     };
     let renewals = (0..100).map(|turn| {
         lock(["/configmaps", "coordination.k8s.io/leases"][turn % 2], "rke2")
-            .set("/objectRef/resourceVersion", turn.to_string())
+            .set("/objectRef/resourceVersion", (turn + 1).to_string())
     });
     assert_eq!(fold("", &log(renewals, 1.0)).weights(), [1, 1, 49, 49]);
 
@@ -70,6 +70,7 @@ fn kyverno_cycles_update_requests_set_off_by_olm() {
         });
         Event::write("update", "kyverno.io/updaterequests/status", body, [turn + 1, turn + 2])
             .by("system:serviceaccount:kyverno:kyverno")
+            .in_namespace("kyverno")
     };
     let namespace = Event::write("update", "/namespaces", json!({"metadata": {"name": "tenant"}}), [3, 3]);
     let cycle = |turn: usize| {
@@ -83,6 +84,16 @@ fn kyverno_cycles_update_requests_set_off_by_olm() {
     let input = log((0..50).flat_map(cycle).chain([request(150, "Failed")]), 1.0);
     assert_eq!(fold("", &input).untouched(), [0, 1, 2, 3, 200]);
     assert_eq!(fold("strict = true", &input).untouched().len(), 152);
+    let namesake =
+        request(0, "Pending").by("system:serviceaccount:tenant:kyverno").set("/responseObject", json!(null));
+    assert_eq!(
+        untouched(
+            "",
+            ["1", "2"]
+                .map(|version| namesake.clone().set("/requestObject/metadata/resourceVersion", version))
+        ),
+        [0, 1]
+    );
 }
 
 #[test]
@@ -91,5 +102,6 @@ fn rancher_renews_a_configmap_lock_whose_body_is_not_logged() {
         .by("system:serviceaccount:cattle-fleet-system:fleet-agent");
     assert_eq!(folding_rule("", &lock).unwrap(), "rancher-lock");
     assert_eq!(folding_rule("strict = true", &lock), None);
+    assert_eq!(folding_rule("", &lock.clone().by("system:serviceaccount:cattle-tenant:fleet-agent")), None);
     assert_eq!(folding_rule("", &lock.set("/objectRef/name", "fleet-agent")), None);
 }

@@ -90,5 +90,5 @@ fn a_journal_of_a_later_release_is_left_alone_and_nothing_is_dropped() {
     assert_eq!(machine.state.unwrap().files["journal"], journal);
 
     let error = Component::with_journal(&PolicyFile::default()).unwrap().restore(&journal[..]).unwrap_err();
-    assert!(error.to_string().contains("format version 2"), "{error}");
+    assert!(error.to_string().contains(&format!("format version {}", FORMAT_VERSION + 1)), "{error}");
 }

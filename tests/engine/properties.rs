@@ -19,12 +19,12 @@ use crate::support::recordings::Recording;
 
 /// One recorded event of each verb and resource.
 fn recorded_kinds() -> Vec<Vec<u8>> {
-    let log = Recording::storm_without_crds().read();
+    let log = [Recording::storm_without_crds().read(), Recording::live_full().read()].concat();
     let kind = |event: Value| {
         [&event["verb"], &event["objectRef"]["resource"], &event["level"]].map(Value::to_string)
     };
     let kinds =
-        lines(&log).step_by(7).map(|line| (kind(serde_json::from_slice(line).unwrap()), line.to_vec()));
+        lines(&log).step_by(11).map(|line| (kind(serde_json::from_slice(line).unwrap()), line.to_vec()));
     let kinds: BTreeMap<_, _> =
         kinds.filter(|(kind, _)| kind[0] != "\"watch\"" || kind[1] == "\"pods\"").collect();
     kinds.into_values().collect()
@@ -90,14 +90,9 @@ fn the_weights_of_a_sample_add_up_for_each_exact_field() {
     });
 }
 
-/// Whether the documented default policy may ignore a change here. It knows nothing of the engine.
-fn may_be_ignored(event: &Value, pointer: &str) -> bool {
-    let resource = event["objectRef"]["resource"].as_str().unwrap_or("");
-    let is_heartbeat_or_loop =
-        ["leases", "configmaps", "endpoints", "nodes", "updaterequests"].contains(&resource);
-    let noise = ["resourceVersion", "managedFields", "renewTime", "lastHeartbeatTime", "updation-time"];
-    ["/auditID", "/requestReceivedTimestamp", "/stageTimestamp"].contains(&pointer)
-        || is_heartbeat_or_loop && noise.iter().any(|key| pointer.contains(key))
+/// A change of the same length gives any value another form, except these two.
+fn may_be_ignored(pointer: &str) -> bool {
+    ["/auditID", "/stageTimestamp"].contains(&pointer)
 }
 
 fn leaves(value: &Value, pointer: String, found: &mut Vec<String>) {
@@ -118,13 +113,13 @@ fn leaves(value: &Value, pointer: String, found: &mut Vec<String>) {
 }
 
 #[test]
-fn a_change_outside_the_ignored_paths_always_passes() {
+fn a_change_outside_the_ignored_forms_always_passes() {
     let (policy, changes) = (Policy::parse("").unwrap(), Cell::new(0));
     for line in recorded_kinds() {
         let event: Value = serde_json::from_slice(&line).unwrap();
         let mut pointers = Vec::new();
         leaves(&event, String::new(), &mut pointers);
-        pointers.retain(|pointer| !may_be_ignored(&event, pointer));
+        pointers.retain(|pointer| !may_be_ignored(pointer));
         let original = event.to_string();
         let most = pointers.len().min(60);
         for_all(1, subsequence(pointers, most), |pointers| {

@@ -9,9 +9,26 @@ use crate::support::lines;
 use crate::support::recordings::Recording;
 
 #[test]
+fn logs_of_real_controllers_shrink_and_keep_every_needle() {
+    for (live, ratio) in
+        [(Recording::live_full(), 6.0), (Recording::live_eks(), 4.1), (Recording::live_metadata(), 5.2)]
+    {
+        live.assert_accounted_for(&through_component("", &live.read()), ratio);
+    }
+}
+
+#[test]
+fn status_stamps_fold_in_the_operators_log() {
+    let operators = Recording::named("operators");
+    let [default, strict] = ["", "strict = true"].map(|policy| through_component(policy, &operators.read()));
+    operators.assert_accounted_for(&default, 1.3);
+    assert!(lines(&default).count() + 200 < lines(&strict).count());
+}
+
+#[test]
 fn steady_shrinks_5_times_and_keeps_every_needle() {
     let steady = Recording::steady();
-    steady.assert_accounted_for(&through_component("", &steady.read()), 5.0);
+    steady.assert_accounted_for(&through_component("", &steady.read()), 5.3);
 }
 
 #[test]
@@ -22,9 +39,9 @@ fn the_storm_without_crds_shrinks_10_times_and_keeps_every_needle() {
 
 #[test]
 #[ignore = "needs ../shared"]
-fn the_whole_storm_shrinks_20_times_and_keeps_every_needle() {
+fn the_whole_storm_shrinks_23_times_and_keeps_every_needle() {
     let storm = Recording::whole_storm();
-    storm.assert_accounted_for(&through_component("", &storm.read()), 20.0);
+    storm.assert_accounted_for(&through_component("", &storm.read()), 23.0);
 }
 
 #[test]
@@ -35,7 +52,9 @@ fn storm_keeps_every_needle_when_strict_and_short_of_memory() {
 
 #[test]
 fn every_host_gives_the_same_records() {
-    for recording in [Recording::steady(), Recording::storm()] {
+    for recording in
+        [Recording::steady(), Recording::storm(), Recording::live_full(), Recording::live_metadata()]
+    {
         let log = recording.read();
         let expected = natively("", &lines(&log).collect::<Vec<_>>());
         assert_same_records(&expected, &through_component("", &log), "the component");

@@ -1,5 +1,6 @@
 //! The record contract: what comes out, and when.
 
+use auditfold_engine::Policy;
 use serde_json::json;
 
 use super::hosts::{component, drain, fold, untouched};
@@ -14,9 +15,9 @@ fn no_op() -> Event {
 fn the_first_repeat_after_the_window_carries_the_count_in_its_first_field() {
     let input = log(vec![Event::read(); 4], 100.0);
     let folded = fold("", &input);
-    let bytes = input[1..].concat().len();
+    let (bytes, policy) = (input[1..].concat().len(), Policy::parse("").unwrap().digest());
     let field = format!(
-        r#"{{"folded":{{"count":3,"bytes":{bytes},"first":"{}","last":"{}","rule":"read"}},"#,
+        r#"{{"folded":{{"count":3,"bytes":{bytes},"first":"{}","last":"{}","minutes":"1,0,1,0,1","rule":"read","policy":"{policy}"}},"#,
         time(100.0),
         time(300.0)
     );
@@ -44,6 +45,24 @@ fn a_record_leaves_out_the_bodies_that_an_earlier_one_has_until_they_are_due_aga
             assert_eq!(folded.record(index).get(body).is_some(), pointer.is_null());
         }
     }
+}
+
+#[test]
+fn a_pointer_to_bodies_has_their_records_time_since_an_id_can_be_reused() {
+    let folded = fold("", &repeated(&no_op().set("/auditID", "the-same"), 3));
+    assert_eq!(folded.record(1)["folded"]["bodies_at"], time(0.0));
+}
+
+#[test]
+fn the_policys_digest_follows_its_meaning_and_not_its_layout() {
+    let digest =
+        |policy: &str| fold(policy, &repeated(&Event::read(), 3)).record(1)["folded"]["policy"].take();
+    let rule = "[[rule]]\nusers = [\"a\", \"b\"]\naction = \"keep\"";
+    assert_eq!(digest(""), digest("# a comment\nstrict = false"));
+    assert_eq!(digest(rule), digest(&rule.replace(", ", ",\n  # and\n  ").replace('"', "'")));
+    let others =
+        ["", "strict = true", "machines = [\"a\"]", "presets = [\"keda\"]", rule, &rule.replace('b', "c")];
+    assert_eq!(others.map(digest).iter().collect::<std::collections::HashSet<_>>().len(), others.len());
 }
 
 #[test]

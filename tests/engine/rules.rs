@@ -26,6 +26,7 @@ fn each_matcher_matches_what_it_says_and_no_more() {
         ("resources", r#""deployments/*""#, r#""batch/deployments/scale""#),
         ("resources", r#""*/scale""#, r#""*/status""#),
         ("resources", r#""Apps/*""#, r#""apps.example.com/*""#),
+        ("except_resources", r#""apps/deployments""#, r#""*/scale""#),
         ("names", r#""web-*""#, r#""web""#),
         ("namespaces", r#""apps""#, r#""""#),
         ("codes", r#"404, "2xx""#, r#"201, "4xx""#),
@@ -183,6 +184,15 @@ fn an_error_names_the_line_the_column_and_the_cause() {
         ),
         ("[[rule]]\naction = \"sample\"", "2:10: a sample needs `one_in`"),
         ("[[rule]]\naction = \"keep\"\none_in = 2", "3:1: `one_in` has no effect"),
+        ("window = \"1h\"\nmax_window = \"5m\"", "2:14: `max_window` is shorter than `window`"),
+        ("[[rule]]\naction = \"keep\"\nignore_times = [\"a\"]", "3:1: `ignore_times` has no effect"),
+        (
+            "[[rule]]\naction = \"fold\"\nwrites = \"same-version\"\nignore_numbers = [\"objectRef.resourceVersion\"]",
+            "4:19: `objectRef.resourceVersion` cannot be",
+        ),
+        ("window\u{a0}= \"5m\"", "1:7: this is a no-break space"),
+        ("window =\u{a0}\"5m\"", "1:9: this is a no-break space"),
+        ("window = “5m”", "1:10: this is a typographic quote"),
         (&deep, "1:15: this is nested deeper"),
     ];
     for (policy, expected) in cases {
@@ -197,4 +207,44 @@ fn the_effective_policy_with_every_preset_reads_back_the_same() {
     assert!(oracles::policy(&format!(
         "window = \"1h30m\"\n{presets}\n[[rule]]\nname = \"read\"\naction = \"keep\""
     )));
+}
+
+fn warnings(policy: &str) -> String {
+    Policy::warnings(policy).unwrap().iter().map(|warning| format!("{warning}\n")).collect()
+}
+
+#[test]
+fn a_rule_that_hides_metadata_or_a_body_or_takes_a_built_in_name_is_warned_of() {
+    let ignoring = |key: &str, path: &str| warnings(&rule(&format!("action = \"fold\"\n{key} = ['{path}']")));
+    for (path, phrase) in [
+        ("*Object.metadata", "hides labels"),
+        ("*Object.metadata.labels.tier", "hides labels"),
+        ("requestObject.metadata.annotations.*", "hides annotations"),
+        ("*Object.metadata.ownerReferences[*].uid", "hides owners"),
+        ("responseObject.metadata.finalizers", "hides finalizers"),
+        ("responseObject", "a whole body"),
+    ] {
+        assert!(ignoring("ignore", path).contains(phrase), "{path}");
+    }
+    assert!(ignoring("ignore_times", "*Object.spec.restartedAt").contains("reaches into `spec`"));
+    assert_eq!(ignoring("ignore_times", r#"*Object.metadata.annotations."example.com/seen""#), "");
+    for name in ["lease-renewal", "status-stamp", "secret-polling", "log-lines"] {
+        assert!(
+            warnings(&format!("[[rule]]\nname = \"{name}\"\naction = \"keep\"")).contains("2:8: rule"),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_shadowed_rule_is_found_among_thousands() {
+    let rules = (0..6000)
+        .chain([4000])
+        .map(|user| format!("[[rule]]\nusers = [\"user-{user}\"]\naction = \"keep\"\n"));
+    let said = warnings(&rules.collect::<String>());
+    assert!(
+        said.starts_with("18001:1: rule `rule-6001` is shadowed by rule `rule-4001`")
+            && said.lines().count() == 1,
+        "{said}"
+    );
 }

@@ -23,6 +23,8 @@ pub fn event() -> impl Strategy<Value = Event> {
         version().prop_map(Event::lease_renewal),
         version().prop_map(watch),
         (0..2_u8, version()).prop_map(no_op_write),
+        version().prop_map(|version| Event::new("update", "/pods", "a")
+            .set("/objectRef/resourceVersion", version.to_string())),
         Just(Event::new("delete", "/pods", "a")),
     ];
     let user = select(&["system:node:a", "system:node:a", "system:node:b", "someone"]);

@@ -6,7 +6,8 @@ use super::floods::{Flood, OPERATOR, answered, request, time, with_bodies, with_
 
 #[track_caller]
 fn assert_only_the_preset_folds(preset: &str, flood: &Flood) {
-    flood.assert_passes("");
+    flood.assert_passes("strict = true");
+    flood.assert_folds(&format!("strict = true\npresets = [\"{preset}\"]"));
     flood.assert_folds(&format!("presets = [\"{preset}\"]"));
 }
 
@@ -45,7 +46,7 @@ fn argo_cd_patch(turn: i64) -> Value {
         patch["status"]["sync"] = sync.clone();
     }
     let application = json!({
-        "metadata": {"generation": turn},
+        "metadata": {"generation": turn + 1},
         "spec": {"source": {"targetRevision": if turn < 250 { "main" } else { "next" }}},
         "status": {"reconciledAt": time(turn), "sync": sync, "health": {"status": "Healthy"}},
     });
@@ -55,6 +56,11 @@ fn argo_cd_patch(turn: i64) -> Value {
 #[test]
 fn argo_cd_folds_refreshes_but_not_a_sync_status_a_revision_or_a_spec() {
     assert_only_the_preset_folds("argo-cd", &Flood::of(&[100, 101, 200, 250], argo_cd_patch));
+}
+
+#[test]
+fn argo_cds_refreshes_need_no_preset() {
+    Flood::of(&[100, 101, 200, 250], argo_cd_patch).assert_folds("");
 }
 
 #[test]
@@ -77,10 +83,10 @@ fn flux_folds_progress_but_not_a_failure_the_recovery_or_a_revision() {
             }
         };
         let conditions = json!([{"type": "Ready", "status": status, "reason": reason, "message": message, "lastTransitionTime": time(turn)}]);
-        let history = json!([{"digest": revision, "lastReconciled": time(turn / 4), "totalReconciliations": turn / 4,
+        let history = json!([{"digest": revision, "lastReconciled": time(turn / 4), "totalReconciliations": 1 + turn / 4,
             "lastReconciledDuration": format!("{}ms", 200 + turn / 4)}]);
         let patch = json!({"metadata": {"resourceVersion": (999 + turn).to_string()}, "status": {"conditions": conditions}});
-        let user = "system:serviceaccount:gitops:kustomize-controller";
+        let user = "system:serviceaccount:flux-system:kustomize-controller";
         let write = request(user, "patch", "kustomize.toolkit.fluxcd.io/kustomizations/status", "apps");
         with_bodies(write, patch, json!({"status": {"conditions": conditions, "history": history}}), turn)
     });
@@ -93,7 +99,7 @@ fn cert_manager_folds_injections_that_change_nothing_but_not_a_new_bundle() {
         let (bundle, version) = [("b2xk", 1), ("bmV3", 2), ("b2xk", 3)][turn as usize / 100];
         let hooks =
             json!({"webhooks": [{"name": "check.example.com", "clientConfig": {"caBundle": bundle}}]});
-        let user = "system:serviceaccount:pki:main-cert-manager-cainjector";
+        let user = "system:serviceaccount:cert-manager:main-cert-manager-cainjector";
         let apply =
             request(user, "patch", "admissionregistration.k8s.io/validatingwebhookconfigurations", "check");
         with_bodies(apply, hooks.clone(), hooks, version)
@@ -131,17 +137,18 @@ fn keda_folds_polls_but_not_a_failing_trigger_or_its_recovery() {
 }
 
 #[test]
-fn cluster_autoscaler_folds_its_report_but_not_another_key_or_configmap() {
-    let flood = Flood::of(&[100, 200, 201], |turn| {
+fn cluster_autoscaler_folds_its_report_but_not_a_new_one_another_key_or_configmap() {
+    let flood = Flood::of(&[50, 100, 200, 201], |turn| {
+        let state = if turn == 50 { "Initializing" } else { "Running" };
         let name = if turn == 200 || turn == 201 { "priority-expander" } else { "cluster-autoscaler-status" };
         let mut map = json!({
             "metadata": {"annotations": {"cluster-autoscaler.kubernetes.io/last-updated": time(turn)}},
-            "data": {"status": format!("time: {}\nautoscalerStatus: Running\n", time(turn))},
+            "data": {"status": format!("time: {}\nautoscalerStatus: {state}\n", time(turn))},
         });
         if turn == 100 {
             map["data"]["extra"] = "planted".into();
         }
-        let user = "system:serviceaccount:kube-system:main-aws-cluster-autoscaler";
+        let user = "system:serviceaccount:shop:main-aws-cluster-autoscaler";
         let mut update = with_bodies(request(user, "update", "/configmaps", name), map.clone(), map, turn);
         update["objectRef"]["resourceVersion"] = (999 + turn).to_string().into();
         update
