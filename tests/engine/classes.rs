@@ -131,6 +131,7 @@ fn a_lease_taken_back_after_a_takeover_passes() {
         ours.clone().set("/verb", "patch"),
         ours.clone().set("/verb", "delete"),
         ours.clone().code(504),
+        ours.clone().code(406),
         ours.clone().set("/folded", json!({"count": 1})),
         ours.clone().set("/annotations", "of the wrong type"),
         ours.clone().set("/requestObject", "x".repeat(3_000_000)),

@@ -38,7 +38,8 @@ fn each_format_folds_with_or_without_a_runtime_prefix() {
 #[test]
 fn a_bare_line_gets_its_count_as_a_suffix() {
     let input = lines("I0317 18:36:SS.000000 1 a.go:1] waiting", 0..3);
-    let suffix = r#" folded={"count":2,"bytes":78,"first":"--03-17T18:36:01.000000","last":"--03-17T18:36:02.000000","rule":"log-lines"}"#;
+    let suffix = r#" folded={"count":2,"bytes":78,"first":"--03-17T18:36:01.000000","last":"--03-17T18:36:02.000000","rule":"log-lines","policy":"DIGEST"}"#;
+    let suffix = &suffix.replace("DIGEST", &auditfold_engine::Policy::parse(PRESET).unwrap().digest());
     assert_eq!(fold(PRESET, &input).lines[1], input[1].clone() + suffix);
 }
 

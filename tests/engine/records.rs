@@ -60,6 +60,7 @@ fn the_policys_digest_follows_its_meaning_and_not_its_layout() {
     let rule = "[[rule]]\nusers = [\"a\", \"b\"]\naction = \"keep\"";
     assert_eq!(digest(""), digest("# a comment\nstrict = false"));
     assert_eq!(digest(rule), digest(&rule.replace(", ", ",\n  # and\n  ").replace('"', "'")));
+    assert_eq!(digest(rule), digest(&Policy::effective(rule).unwrap()));
     let others =
         ["", "strict = true", "machines = [\"a\"]", "presets = [\"keda\"]", rule, &rule.replace('b', "c")];
     assert_eq!(others.map(digest).iter().collect::<std::collections::HashSet<_>>().len(), others.len());
@@ -204,6 +205,6 @@ fn a_dry_run_passes_everything_and_counts_what_would_be_dropped() {
     });
     assert_eq!((dry.0.records_out, dry.0.bytes_out), (700, dry.0.bytes_in));
     assert_eq!((dry.0.projected_records, dry.0.projected_bytes), (real.0.records_out, real.0.bytes_out));
-    assert_eq!(super::hosts::metric(&dry.1, r#"would_drop_events_total{rule="no-op-write"}"#), 697);
+    assert_eq!(super::hosts::metric(&dry.1, r#"would_drop_events_total{rule="no-op-write"}"#), 699);
     assert_eq!(super::hosts::metric(&dry.1, r#"dropped_events_total{rule="no-op-write"}"#), 0);
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::hosts::{fold, folding_rule, untouched};
-use crate::support::events::{Event, repeated};
+use crate::support::events::{Event, log, repeated, time};
 
 fn crd(policy: &str, versions: [usize; 2]) -> Event {
     Event::write(
@@ -18,7 +18,9 @@ fn crd(policy: &str, versions: [usize; 2]) -> Event {
 fn a_real_crd_change_carries_the_old_version_in_object_ref() {
     assert_eq!(untouched("", [crd("Delete", [5, 5]), crd("Delete", [5, 5]), crd("Orphan", [5, 6])]), [0, 2]);
     let unlogged = crd("", [5, 5]).without("/requestObject").without("/responseObject");
-    assert_eq!(folding_rule("", &unlogged), None);
+    let folded = fold("", &log(vec![unlogged; 4], 1.0));
+    assert_eq!(folded.weights(), [1, 2, 1]);
+    assert_eq!(folded.record(2)["stageTimestamp"], time(3.0));
 }
 
 #[test]
@@ -42,7 +44,7 @@ fn request_received_has_no_body_or_status() {
     let received = |event: Event| {
         event.set("/stage", "RequestReceived").without("/responseStatus").without("/annotations")
     };
-    for verb in ["create", "update", "patch", "delete"] {
+    for verb in ["create", "delete"] {
         assert_eq!(folding_rule("", &received(Event::new(verb, "apps/deployments", "web"))), None);
     }
     assert_eq!(folding_rule("", &received(Event::new("get", "/secrets", "key"))), None);

@@ -154,27 +154,22 @@ fn the_minutes_add_up_to_the_count_and_match_the_raw_log() {
     assert_eq!(timeline(&super::hosts::through_component("", &log)), timeline(&log));
 }
 
-/// The incident's rate: some 180,000 events an hour on 900 CRDs, each held twice in each event.
+/// One CRD of the incident, at its rate and its mean size: 555 reconciles an hour, and 42 kB an event.
 #[test]
 fn a_day_of_the_crossplane_flood_shrinks_3000_times() {
-    let schema: serde_json::Map<_, _> = (0..400)
-        .map(|field| (format!("field{field}"), json!({"type": "string", "description": "x".repeat(8)})))
-        .collect();
-    let crd = Event::write(
-        "update",
-        "apiextensions.k8s.io/customresourcedefinitions",
-        json!({"spec": schema}),
-        [5, 5],
-    );
-    let templates = [crd.clone().query("dryRun=All"), crd].map(|event| event.line(0, 0.01));
+    let body = json!({"spec": {"schema": "x".repeat(20_500)}});
+    let crd = Event::write("update", "apiextensions.k8s.io/customresourcedefinitions", body, [5, 5]);
+    let line = crd.line(0, 0.01);
+    let (start, end) = line.split_once(&time(0.01)).unwrap();
     let mut component = component("full_body_every = \"24h\"");
     let mut bytes_out = 0;
-    for second in (0..86_400).step_by(18) {
-        let batch = templates.each_ref().map(|line| line.replace(&time(0.01), &time(second as f64)));
-        bytes_out +=
-            component.advance(second * 1000).unwrap().len() + component.handle(&file(&batch)).unwrap().len();
+    for reconcile in 0..24 * 555 {
+        let seconds = f64::from(reconcile) * 3600.0 / 555.0;
+        bytes_out += component.advance(seconds as u64 * 1000).unwrap().len();
+        bytes_out += component.handle([start, &time(seconds), end].concat().as_bytes()).unwrap().len();
     }
     bytes_out += drain(&mut component).len();
     let ratio = component.counters().unwrap().bytes_in / bytes_out as u64;
-    assert!(ratio >= 2500, "{ratio}");
+    println!("{ratio} times smaller");
+    assert!(ratio >= 3000, "{ratio}");
 }

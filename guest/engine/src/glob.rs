@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use crate::bytes::{after, find, head, same, starts_with};
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Glob {
     /// The text before the first star.
     start: Vec<u8>,

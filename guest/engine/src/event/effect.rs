@@ -11,9 +11,15 @@ impl<'a> Event<'a> {
         // It deletes one object after another, and stops at the first error.
         let may_be_partial = matches!(&*self.verb, b"deletecollection");
         matches!(&*self.stage, b"RequestReceived")
-            || self.code.is_some_and(|code| (400..500).contains(&code)) && !may_be_partial
+            || self.is_refused() && !may_be_partial
             || self.is_delegated_review()
             || self.is_honoured_dry_run()
+    }
+
+    /// Not 400 or 406: the API server also answers those after a write, if it cannot put the object into the
+    /// form that the client asked for.
+    pub(super) fn is_refused(&self) -> bool {
+        matches!(self.code, Some(401..=405 | 407..500))
     }
 
     fn is_honoured_dry_run(&self) -> bool {

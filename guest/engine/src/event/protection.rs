@@ -55,7 +55,7 @@ protections! {
     CreateOrDelete = "create-or-delete",
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Protections(u32);
 
 impl Protections {
@@ -88,7 +88,7 @@ impl Protections {
     pub fn of(event: &Event, machines: &[Glob]) -> Self {
         let verb = &*event.verb;
         let anonymous = matches!(&*event.user, b"system:anonymous" | b"system:unsecured");
-        let is_refused = event.code.is_some_and(|code| code >= 400);
+        let is_refused = event.is_refused() || event.code >= Some(500);
         let creates_or_deletes = matches!(verb, b"create" | b"delete") || event.code == Some(201);
         let protections = event
             .annotation_keys

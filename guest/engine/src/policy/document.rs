@@ -108,14 +108,6 @@ impl<'a> Entry<'a> {
         self.value.span().start
     }
 
-    /// Gives `take` the value, or each one of a list, as text.
-    pub fn each_scalar(&self, take: &mut dyn FnMut(&str)) {
-        let items = self.value.get_ref().as_array().map_or(core::slice::from_ref(self.value), |items| items);
-        for item in items {
-            take(item.get_ref().as_str().or(self.text.get(item.span())).unwrap_or_default());
-        }
-    }
-
     pub fn remark_on_key(&self, message: String) -> Remark {
         Remark::at(self.text, self.key_at, message)
     }

@@ -3,6 +3,7 @@
 mod address;
 mod body;
 mod builtin;
+mod digest;
 mod document;
 mod effective;
 mod keys;
@@ -15,7 +16,6 @@ mod rule;
 mod shadows;
 mod warnings;
 
-use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
@@ -35,7 +35,6 @@ const DEFAULT_MAX_WINDOW: Micros = 3600 * SECOND;
 /// A validated policy, with the built-in rules after the user's.
 #[derive(Clone, Debug)]
 pub struct Policy {
-    /// Of the settings and rules in force. It tells policies apart, but proves nothing against a forger.
     digest: u64,
     window: Option<Micros>,
     max_window: Option<Micros>,
@@ -79,11 +78,6 @@ impl Policy {
 
     pub fn is_dry_run(&self) -> bool {
         self.dry_run
-    }
-
-    /// What `folded.policy` says in this policy's records. Comments and layout do not change it.
-    pub fn digest(&self) -> String {
-        format!("{:08x}", self.digest as u32)
     }
 
     fn window(&self) -> Micros {

@@ -5,8 +5,6 @@ use alloc::format;
 use alloc::sync::Arc;
 use alloc::vec::Vec;
 
-use xxhash_rust::xxh64::xxh64;
-
 use super::builtin::{self, LOG_LINES, PRESETS};
 use super::document::{self, Entry};
 use super::keys::{POLICY_KEYS, RULE_KEYS};
@@ -34,23 +32,8 @@ impl Policy {
             policy.log_line_rule = Some(policy.rules.len());
             policy.rules.push(policy.rule_for_log_lines());
         }
-        policy.sign_labels();
+        policy.sign();
         Ok(policy)
-    }
-
-    /// Completes the digest, and has every rule write it into its records.
-    fn sign_labels(&mut self) {
-        self.digest = xxh64(self.settings().as_bytes(), self.digest);
-        let member = format!(",\"policy\":\"{}\"", self.digest());
-        for label in self.rules.iter_mut().filter_map(|rule| Arc::get_mut(&mut rule.label)) {
-            label.suffix = [member.as_bytes(), &label.suffix].concat();
-        }
-    }
-
-    /// Adds a key and its values to the digest.
-    fn note(&mut self, entry: &Entry) {
-        self.digest = xxh64(entry.key.as_bytes(), self.digest);
-        entry.each_scalar(&mut |text| self.digest = xxh64(text.as_bytes(), self.digest));
     }
 
     /// The texts that follow the user's own, in the order in which their rules are tried.
@@ -87,8 +70,6 @@ impl Policy {
             if !names.insert(rule.label.rule.clone()) {
                 return Err(table.remark(format!("an earlier rule is also named `{}`", rule.label.name())));
             }
-            self.digest = xxh64(&rule.label.rule, self.digest);
-            table.table().iter().flatten().for_each(|entry| self.note(entry));
             self.rules.push(rule);
         }
         Ok(())
@@ -110,13 +91,12 @@ impl Policy {
             "max_keys" => self.max_keys = entry.positive_number()?.min(u32::MAX.into()) as usize,
             "presets" => {
                 let named = PRESETS.map(|(name, _)| (name, name));
-                self.presets =
-                    entry.list()?.iter().map(|item| item.choice(&named)).collect::<Result<_, _>>()?;
+                let chosen: Vec<&str> = entry.list()?.iter().map(|item| item.choice(&named)).collect::<Result<_, _>>()?;
+                self.presets = named.iter().map(|&(name, _)| name).filter(|name| chosen.contains(name)).collect();
             }
             "machines" => {
                 for item in entry.list()? {
                     self.machines.push(Glob::new(item.string()?));
-                    self.note(&item);
                 }
             }
             "rule" => {}

@@ -9,7 +9,7 @@ use crate::glob::Glob;
 /// The API groups whose names have no dot, and so could be taken for resources.
 const UNDOTTED_GROUPS: [&str; 7] = ["", "core", "apps", "autoscaling", "batch", "extensions", "policy"];
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) struct ResourcePattern {
     group: Glob,
     resource: Glob,

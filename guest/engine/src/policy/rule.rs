@@ -12,7 +12,7 @@ use crate::json::Json;
 use crate::record::Label;
 use crate::timestamp::Micros;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash)]
 pub(crate) struct Rule {
     pub label: Arc<Label>,
     pub matcher: Matcher,
@@ -35,7 +35,7 @@ pub(crate) struct Rule {
     pub tally: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum RuleAction {
     Keep,
     Fold,
@@ -48,7 +48,7 @@ pub(crate) enum RuleAction {
 }
 
 /// When a successful write may fold.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Writes {
     /// While the object's previous successful write had the same key.
     Consecutive,
@@ -77,7 +77,7 @@ impl Writes {
 }
 
 /// A field by which the counts of a sample stay exact.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum ExactField {
     Caller,
     Verb,

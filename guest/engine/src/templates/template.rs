@@ -33,7 +33,7 @@ impl Template {
             text: input.to_vec(),
             stamps,
             other_holes,
-            clock: Clock::of(leeway, input),
+            clock: Clock::of(leeway),
             reading: reading.clone(),
         }
     }
