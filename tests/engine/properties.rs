@@ -200,6 +200,21 @@ fn the_json_scanner_agrees_with_serde_json() {
 }
 
 #[test]
+fn a_scan_that_recalls_earlier_values_leaves_the_same_tape() {
+    let kinds = recorded_kinds();
+    for_all(1, vec(vec(damage(), 4), kinds.len()), |damages| {
+        for (line, damages) in kinds.iter().zip(damages) {
+            damages.iter().for_each(|damage| oracles::json_after(line, &damage.done_to(line)));
+        }
+    });
+    let nested = |depth: usize| "[".repeat(depth) + &"]".repeat(depth);
+    for depth in [110, 111, 112, 127] {
+        (1..20)
+            .for_each(|more| oracles::json_after(nested(depth).as_bytes(), nested(depth + more).as_bytes()));
+    }
+}
+
+#[test]
 fn the_time_parser_agrees_with_jiff() {
     let zone = select(&["Z", "Z", "+02:00", "-0730", ""]);
     for_all(20_000, (-8e8..1.9e9, zone, damage()), |(seconds, zone, damage)| {

@@ -64,6 +64,25 @@ fn scan(text: &[u8], spelling: Spelling) -> Option<(Value, usize)> {
     Some((value_of(tape.over(text), ROOT), text.len() - scanned.quoting))
 }
 
+/// A scan leaves the same tape whether or not it recalls the values of `earlier`, in either spelling.
+pub fn json_after(earlier: &[u8], text: &[u8]) {
+    let quote = |text: &[u8]| {
+        let quoted = serde_json::to_vec(&String::from_utf8_lossy(text)).unwrap();
+        quoted[1..quoted.len() - 1].to_vec()
+    };
+    let mut used = Tape::default();
+    for (earlier, text, spelling) in
+        [(earlier.to_vec(), text.to_vec(), Spelling::Bare), (quote(earlier), quote(text), Spelling::Quoted)]
+    {
+        let mut fresh = Tape::default();
+        used.scan(&earlier, 0, spelling, SEED);
+        let scan =
+            |tape: &mut Tape| tape.scan(&text, 0, spelling, SEED).map(|found| (found.end, found.quoting));
+        assert_eq!(scan(&mut used), scan(&mut fresh));
+        assert!(used.nodes() == fresh.nodes());
+    }
+}
+
 fn value_of(json: Json, id: NodeId) -> Value {
     let node = json.node(id).unwrap();
     let text = |bytes: &[u8]| String::from_utf8(bytes.to_vec()).unwrap();

@@ -7,7 +7,7 @@ use super::form::{Present, is_duration};
 use super::patch;
 use super::query::{self, Parameter};
 use crate::bytes::{Span, head, is, is_plain, parse_decimal, position, same, starts_with};
-use crate::json::{Json, Kind, Node, NodeId, ROOT};
+use crate::json::{Json, Kind, Node, NodeId, ROOT, Unescaped};
 use crate::timestamp::{self, has_apiserver_shape};
 
 pub(crate) const STAGES: [&str; 4] = ["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"];
@@ -35,7 +35,7 @@ pub(crate) struct Event<'a> {
     pub verb: Text<'a>,
     pub stage: Text<'a>,
     pub level: Text<'a>,
-    pub uri: Text<'a>,
+    pub uri: Unescaped<'a>,
     pub object: Option<ObjectRef<'a>>,
     pub code: Option<u16>,
     /// Why the request was refused.
@@ -90,7 +90,7 @@ impl<'a> Event<'a> {
             verb: Text::default(),
             stage: Text::default(),
             level: Text::default(),
-            uri: Text::default(),
+            uri: Unescaped::default(),
             object: None,
             code: None,
             message: Text::default(),
@@ -122,7 +122,11 @@ impl<'a> Event<'a> {
                 }
                 key if is(key, b"stage") => event.stage = event.text(json, node),
                 key if is(key, b"requestURI") => {
-                    (event.uri, event.places.uri) = (event.decisive_text(json, node), Some(id))
+                    event.require(node.kind == Kind::String);
+                    event.places.decisive.push(node.value);
+                    if node.kind == Kind::String {
+                        (event.uri, event.places.uri) = (json.traced_string(node), Some(id))
+                    }
                 }
                 key if is(key, b"verb") => event.verb = event.text(json, node),
                 key if is(key, b"user") => {
@@ -156,12 +160,12 @@ impl<'a> Event<'a> {
         }
         let has_stage = STAGES.iter().any(|stage| same(stage.as_bytes(), &event.stage));
         event.require(has_user && has_id && has_stage && !event.verb.is_empty());
-        event.require(!query::has_too_many_parameters(&event.uri));
+        event.require(!query::has_too_many_parameters(&event.uri.text));
         event.present = Present::new(event.places.stage_time.of(json.text));
         for operation in patch::operations(json, event.places.request) {
             event.places.decisive.extend(operation.places);
         }
-        event.path_length = position(&event.uri, b'?').unwrap_or(event.uri.len());
+        event.path_length = position(&event.uri.text, b'?').unwrap_or(event.uri.text.len());
         event.is_read = matches!(&*event.verb, b"get" | b"list" | b"watch" | b"head");
         event.may_have_written = !event.is_read && !event.verb.is_empty() && !event.is_write_without_effect();
         event
@@ -268,11 +272,11 @@ impl<'a> Event<'a> {
     }
 
     pub fn path(&self) -> &[u8] {
-        head(&self.uri, self.path_length)
+        head(&self.uri.text, self.path_length)
     }
 
     pub fn parameters(&self) -> impl Iterator<Item = Parameter<'_>> {
-        query::parameters(&self.uri, self.path_length)
+        query::parameters(&self.uri.text, self.path_length)
     }
 
     pub fn groups(&self, json: Json<'a>) -> impl Iterator<Item = Text<'a>> {

@@ -46,6 +46,13 @@ impl<'a, const QUOTED: bool> Cursor<'a, QUOTED> {
         Some(())
     }
 
+    /// Moves past a value that was scanned before.
+    #[inline(always)]
+    pub fn skip(&mut self, length: usize, quoting: usize) -> Option<()> {
+        self.quoting += quoting;
+        self.advance(length)
+    }
+
     /// Moves past `expected` if that is next, with no white space before it.
     #[inline(always)]
     pub fn take<const N: usize>(&mut self, expected: &[u8; N]) -> bool {

@@ -3,6 +3,7 @@
 //! It reads JSON where it lies, even inside another JSON string, which is how Fluent Bit hands over a line.
 
 mod cursor;
+mod recall;
 mod scan;
 mod string;
 mod tape;

@@ -6,6 +6,7 @@
 use hashbrown::HashTable;
 
 use super::cursor::Cursor;
+use super::recall;
 use super::tape::{Container, UNCLOSED};
 use super::{Json, Kind, Mark, Node, NodeId, Spelling, Tape};
 use crate::bytes::{Span, after, byte_at, digit_count, same};
@@ -13,6 +14,10 @@ use crate::digest::Seed;
 
 /// The deepest real objects, the schemas of CRDs, nest about 50 levels.
 const MAX_DEPTH: usize = 127;
+
+/// Values are recalled only near the top, and only from a text that is not deep.
+const RECALL_DEPTH: usize = 16;
+const DEEP: usize = MAX_DEPTH - RECALL_DEPTH;
 
 /// Bounds the tape at 6 MB. The densest real events have a value in every 20 bytes.
 const MAX_NODES: usize = 1 << 18;
@@ -30,6 +35,7 @@ impl Tape {
     pub fn scan(&mut self, text: &[u8], start: usize, spelling: Spelling, seed: Seed) -> Option<Scanned> {
         self.nodes.clear();
         self.open.clear();
+        self.recall.fresh.clear();
         self.spelling = spelling;
         match spelling {
             Spelling::Bare => self.scan_as::<false>(text, start, seed),
@@ -40,7 +46,8 @@ impl Tape {
     #[inline(never)]
     fn scan_as<const QUOTED: bool>(&mut self, text: &[u8], start: usize, seed: Seed) -> Option<Scanned> {
         let mut cursor = Cursor::<QUOTED>::new(text, start)?;
-        let mut inside = Container { id: 0, closer: 0, key_bits: 0, searches_left: 0 };
+        let mut inside = Container { id: 0, closer: 0, key_bits: 0, searches_left: 0, quoting: 0 };
+        let mut is_shallow = true;
         loop {
             let (key, key_has_escapes) = match inside.closer {
                 b'}' => self.scan_key(text, &mut cursor, &mut inside)?,
@@ -62,16 +69,30 @@ impl Tape {
             if first == Cursor::<QUOTED>::QUOTE {
                 let (_, has_escapes) = cursor.string()?;
                 self.push(node(Kind::String, cursor.at(), has_escapes))?;
+            } else if first | 0x20 == b'{'
+                && byte_at(cursor.rest(), 1) != b'}'
+                && (1..RECALL_DEPTH).contains(&self.open.len())
+                && let Some(known) = self.recall.find(cursor.rest(), self.spelling)
+                && self.recall.copy(known, key, key_has_escapes, start as u32, &mut self.nodes).is_some()
+            {
+                cursor.skip(known.len(), known.quoting as usize)?;
             } else if first | 0x20 == b'{' {
                 cursor.advance(1)?;
                 let kind = if first == b'{' { Kind::Object } else { Kind::Array };
                 self.push(Node { next: UNCLOSED, ..node(kind, start + 1, false) })?;
-                if self.open.len() == MAX_DEPTH {
-                    return None;
+                if self.open.len() >= DEEP {
+                    is_shallow = false;
+                    (self.open.len() < MAX_DEPTH).then_some(())?;
                 }
                 self.open.push(inside);
                 // In ASCII each closing bracket is two after its opening one.
-                inside = Container { id, closer: first + 2, key_bits: 0, searches_left: 16 };
+                inside = Container {
+                    id,
+                    closer: first + 2,
+                    key_bits: 0,
+                    searches_left: 16,
+                    quoting: cursor.quoting() as u32,
+                };
                 if cursor.token() != inside.closer {
                     continue;
                 }
@@ -84,6 +105,9 @@ impl Tape {
             loop {
                 if inside.closer == 0 {
                     cursor.token();
+                    if is_shallow {
+                        self.recall.remember(text, &self.nodes, self.spelling);
+                    }
                     return Some(Scanned { end: cursor.at(), quoting: cursor.quoting() });
                 }
                 if cursor.take(b",") {
@@ -102,6 +126,9 @@ impl Tape {
                 let next = self.nodes.len() as NodeId;
                 let container = self.nodes.get_mut(inside.id as usize)?;
                 (container.next, container.value.end) = (next, cursor.at() as u32);
+                if container.value.len() >= recall::MIN_BYTES && inside.id != 0 {
+                    self.recall.fresh.push((inside.id, cursor.quoting() as u32 - inside.quoting));
+                }
                 inside = self.open.pop()?;
             }
         }

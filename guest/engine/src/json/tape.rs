@@ -4,6 +4,7 @@ use alloc::borrow::Cow;
 use alloc::vec::Vec;
 use core::cell::Cell;
 
+use super::recall::Recall;
 use super::{Spelling, Unescaped};
 use crate::bytes::{Span, same};
 
@@ -36,7 +37,7 @@ pub(crate) enum Mark {
     PartlyIgnored,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     /// Without its quotes. For an array element it is empty, at the start of the value.
     pub key: Span,
@@ -60,6 +61,8 @@ pub(super) struct Container {
     pub key_bits: u64,
     /// Searches left before the keys are checked in one go at the end instead.
     pub searches_left: i32,
+    /// The quoting of the text before it.
+    pub quoting: u32,
 }
 
 /// After a failed scan it holds the values up to the fault.
@@ -68,12 +71,18 @@ pub(crate) struct Tape {
     pub(super) nodes: Vec<Node>,
     pub(super) open: Vec<Container>,
     pub(super) spelling: Spelling,
+    pub(super) recall: Recall,
 }
 
 impl Tape {
     #[inline(always)]
     pub fn over<'a>(&'a self, text: &'a [u8]) -> Json<'a> {
         Json { text, nodes: &self.nodes, spelling: self.spelling }
+    }
+
+    #[cfg(feature = "oracles")]
+    pub fn nodes(&self) -> &[Node] {
+        &self.nodes
     }
 
     pub fn clear(&mut self) {

@@ -6,32 +6,30 @@ use alloc::vec::Vec;
 use crate::bytes::{Span, after, bytes_equal_to, head, position, word};
 
 /// A string's text, and where each part of it was written.
+#[derive(Default)]
 pub(crate) struct Unescaped<'a> {
     pub text: Cow<'a, [u8]>,
     start: usize,
-    /// For each round of unescaping: from this place in its result on, its source is ahead by so much.
-    shifts: [Vec<(usize, usize)>; 2],
+    /// From this place in the text on, its source is ahead by so much.
+    shifts: Vec<(usize, usize)>,
 }
 
 impl<'a> Unescaped<'a> {
-    /// Unescapes `content` of `input` up to two times. The scan has validated its escapes.
-    #[inline(never)]
+    /// Unescapes `content` of `input`, which is escaped up to two times. The scan has validated its escapes.
+    #[inline(always)]
     pub fn new(input: &'a [u8], content: Span, rounds: u32) -> Self {
-        let mut text = Cow::Borrowed(content.of(input));
-        let mut shifts = [Vec::new(), Vec::new()];
-        for shifts in shifts.iter_mut().take(rounds as usize) {
-            text = Cow::Owned(unescape(&text, shifts));
+        let mut string =
+            Self { text: Cow::Borrowed(content.of(input)), start: content.start(), shifts: Vec::new() };
+        if rounds > 0 {
+            string.text = Cow::Owned(unescape(content.of(input), rounds > 1, &mut string.shifts));
         }
-        Self { text, start: content.start(), shifts }
+        string
     }
 
     /// The place in the input of a place in `text`.
-    pub fn source_of(&self, mut at: usize) -> usize {
-        for shifts in self.shifts.iter().rev() {
-            let passed = shifts.partition_point(|&(from, _)| from <= at);
-            at += shifts.get(passed.wrapping_sub(1)).map_or(0, |&(_, ahead)| ahead);
-        }
-        self.start + at
+    pub fn source_of(&self, at: usize) -> usize {
+        let passed = self.shifts.partition_point(|&(from, _)| from <= at);
+        self.start + at + self.shifts.get(passed.wrapping_sub(1)).map_or(0, |&(_, ahead)| ahead)
     }
 
     /// Where `span` of `text` is in the input, if it is written there without escapes.
@@ -41,18 +39,42 @@ impl<'a> Unescaped<'a> {
     }
 }
 
-fn unescape(source: &[u8], shifts: &mut Vec<(usize, usize)>) -> Vec<u8> {
+#[inline(never)]
+fn unescape(source: &[u8], is_twice: bool, shifts: &mut Vec<(usize, usize)>) -> Vec<u8> {
     let mut text = Vec::with_capacity(source.len());
     let mut rest = source;
     while let Some(at) = position(rest, b'\\') {
         text.extend_from_slice(head(rest, at));
-        let (character, length) = escape(after(rest, at)).unwrap_or(('\\', 1));
-        text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes());
+        let (character, length) = match after(rest, at) {
+            [_, b'\\', inner @ ..] if is_twice => {
+                inner_escape(inner).map(|(character, length)| (character, 2 + length))
+            }
+            written => escape(written),
+        }
+        .unwrap_or(('\\', 1));
+        match u8::try_from(character) {
+            Ok(byte @ ..0x80) => text.push(byte),
+            _ => text.extend_from_slice(character.encode_utf8(&mut [0; 4]).as_bytes()),
+        }
         rest = after(rest, at + length);
         shifts.push((text.len(), source.len() - rest.len() - text.len()));
     }
     text.extend_from_slice(rest);
     text
+}
+
+/// `escape`, from after its backslash, for one whose own characters are escaped again.
+#[inline(always)]
+fn inner_escape(text: &[u8]) -> Option<(char, usize)> {
+    match text {
+        // Go writes each `&` of a query so.
+        [b'u', b'0', b'0', b'2', b'6', ..] => Some(('&', 5)),
+        [b'u', digits @ ..] => {
+            unicode_escape(digits, b"\\\\u").map(|(character, length)| (character, 1 + length))
+        }
+        [b'\\', letter, ..] => short_escape(*letter).map(|character| (character, 2)),
+        _ => short_escape(*text.first()?).map(|character| (character, 1)),
+    }
 }
 
 pub(crate) fn unescaped_length(source: &[u8]) -> usize {

@@ -29,7 +29,9 @@ impl Policy {
             seen.insert_unique(part, part, |&other| other);
             is_new
         };
-        self.digest = parts.filter(&mut is_new).fold(xxh64(self.settings().as_bytes(), 0), |all, part| hash_of(&(all, part)));
+        self.digest = parts
+            .filter(&mut is_new)
+            .fold(xxh64(self.settings().as_bytes(), 0), |all, part| hash_of(&(all, part)));
         let member = format!(",\"policy\":\"{}\"", self.digest());
         for label in self.rules.iter_mut().filter_map(|rule| Arc::get_mut(&mut rule.label)) {
             label.suffix = [member.as_bytes(), &label.suffix].concat();

@@ -26,7 +26,7 @@ pub(crate) use body::walk_event;
 pub(crate) use path::{Step, walk};
 pub(crate) use rule::{ExactField, Rule, RuleAction, Writes};
 
-use crate::glob::Glob;
+use crate::glob::{Glob, any_matches};
 use crate::timestamp::{Micros, SECOND};
 
 const DEFAULT_WINDOW: Micros = 300 * SECOND;
@@ -41,6 +41,8 @@ pub struct Policy {
     release_after: Option<Micros>,
     strict: bool,
     presets: Vec<&'static str>,
+    /// The names in the `parameters` of all rules.
+    matched_parameters: Vec<Glob>,
     pub(crate) full_body_every: Micros,
     pub(crate) compact: bool,
     pub(crate) dry_run: bool,
@@ -63,6 +65,7 @@ impl Policy {
             release_after: None,
             strict: false,
             presets: Vec::new(),
+            matched_parameters: Vec::new(),
             full_body_every: 3600 * SECOND,
             compact: false,
             dry_run: false,
@@ -95,7 +98,7 @@ impl Policy {
 
     /// Whether the value of this query parameter can decide which rule applies.
     pub(crate) fn matches_on_parameter(&self, name: &[u8]) -> bool {
-        self.rules.iter().flat_map(|rule| &rule.matcher.parameters).any(|(pattern, _)| pattern.matches(name))
+        any_matches(&self.matched_parameters, name)
     }
 
     /// How long an idle key is worth keeping: after this its next event would come out whole anyway.

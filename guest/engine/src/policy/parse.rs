@@ -70,6 +70,7 @@ impl Policy {
             if !names.insert(rule.label.rule.clone()) {
                 return Err(table.remark(format!("an earlier rule is also named `{}`", rule.label.name())));
             }
+            self.matched_parameters.extend(rule.matcher.parameters.iter().map(|(name, _)| name.clone()));
             self.rules.push(rule);
         }
         Ok(())
@@ -91,8 +92,10 @@ impl Policy {
             "max_keys" => self.max_keys = entry.positive_number()?.min(u32::MAX.into()) as usize,
             "presets" => {
                 let named = PRESETS.map(|(name, _)| (name, name));
-                let chosen: Vec<&str> = entry.list()?.iter().map(|item| item.choice(&named)).collect::<Result<_, _>>()?;
-                self.presets = named.iter().map(|&(name, _)| name).filter(|name| chosen.contains(name)).collect();
+                let chosen: Vec<&str> =
+                    entry.list()?.iter().map(|item| item.choice(&named)).collect::<Result<_, _>>()?;
+                self.presets =
+                    named.iter().map(|&(name, _)| name).filter(|name| chosen.contains(name)).collect();
             }
             "machines" => {
                 for item in entry.list()? {

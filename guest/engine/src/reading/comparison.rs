@@ -65,7 +65,7 @@ impl Comparison {
                 }
                 _ if Some(id) == places.uri => {
                     self.uri.clear();
-                    push_uri(&mut self.uri, &mut self.holes, &json.traced_string(node), context);
+                    push_uri(&mut self.uri, &mut self.holes, context);
                     push_separated(&mut self.compared, &self.uri);
                 }
                 _ if Some(id) == places.stale_token => self.push_without_seconds(&json.traced_string(node)),

@@ -27,8 +27,10 @@ pub(super) fn classify<'a>(
     let found = policy.rules.iter().enumerate().find(|(_, rule)| rule.applies_to(event, json, protections));
     let context = Context { event, rule: found.map(|(_, rule)| rule), policy, seed };
     let Some((index, rule)) = found.filter(|(_, rule)| rule.action != RuleAction::Keep) else {
-        // Only for its holes: a flood that must pass should be cheap too.
-        comparison.push_event(json, &context);
+        // Only for its holes: a flood that must pass should be cheap too. A write's answer is new each time.
+        if !event.may_have_written || event.places.response.is_none() {
+            comparison.push_event(json, &context);
+        }
         let unprotected = if found.is_some() { Reason::Kept } else { Reason::NoRule };
         let reason = protections.first().map_or(unprotected, Reason::Protected);
         return (found.map(|(index, _)| index), Class::Passes(reason));

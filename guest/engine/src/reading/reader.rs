@@ -95,7 +95,7 @@ impl Reader {
         } else if event.is_well_formed {
             frame.push_prefix(input, &mut self.comparison);
             let (rule, class) = classify(&event, json, frame, tag, policy, self.seed, &mut self.comparison);
-            self.has_holes = true;
+            self.has_holes = !self.comparison.holes.is_empty();
             let needs_new_version =
                 rule.and_then(|rule| policy.rules.get(rule)).is_some_and(Rule::needs_new_version);
             self.distinct =

@@ -7,7 +7,6 @@ use super::holes::{Filling, Hole, push_hole, push_holes_of_form};
 use crate::bytes::{after, find, head};
 use crate::event::form::{Form, is_duration, is_number};
 use crate::event::query::{self, Parameter};
-use crate::json::Unescaped;
 
 /// What the comparison does with a parameter.
 enum Treatment {
@@ -17,8 +16,8 @@ enum Treatment {
     Mask(Form),
 }
 
-pub(super) fn push_uri(compared: &mut Vec<u8>, holes: &mut Vec<Hole>, uri: &Unescaped, context: &Context) {
-    let event = context.event;
+pub(super) fn push_uri(compared: &mut Vec<u8>, holes: &mut Vec<Hole>, context: &Context) {
+    let (event, uri) = (context.event, &context.event.uri);
     let name = event.object.as_ref().filter(|_| context.rule.is_some_and(|rule| rule.ignores_name));
     for segment in path_without(event.path(), name.map_or(&[][..], |object| &object.name)) {
         compared.extend_from_slice(segment);
@@ -48,7 +47,7 @@ pub(super) fn push_uri(compared: &mut Vec<u8>, holes: &mut Vec<Hole>, uri: &Unes
                 .filter(|_| name == b"continue" && event.is_read)
             {
                 Some((version, beside)) => push(&[name, b"=", &[MASK], beside, after(value, version.end())]),
-                None => push(&[place.of(&event.uri)]),
+                None => push(&[place.of(&uri.text)]),
             },
         }
     }

@@ -60,17 +60,32 @@ impl Minutes {
     }
 
     fn events_in_last(&self, totals: &Totals) -> Option<u64> {
-        let (minutes, events) = self
-            .numbers()
-            .fold((0, 0_u64), |(minutes, sum), events| (minutes + 1, sum.saturating_add(events)));
+        // Where each number is one byte, as it mostly is, the bytes can be added up as they are.
+        let (sum, bits) =
+            self.0.iter().fold((0, 0), |(sum, bits), &byte| (sum + u64::from(byte), bits | byte));
+        let (minutes, events) = match bits {
+            ..0x80 => (self.0.len() as i64, sum),
+            _ => self
+                .numbers()
+                .fold((0, 0_u64), |(minutes, sum), events| (minutes + 1, sum.saturating_add(events))),
+        };
         let fits = minutes == minute_of(totals.last) - minute_of(totals.first) && events < totals.events;
         fits.then(|| totals.events - events)
     }
 
     fn numbers(&self) -> impl Iterator<Item = u64> {
-        let number =
-            |bytes: &[u8]| bytes.iter().rev().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f));
-        self.0.split_inclusive(|byte| byte & 0x80 == 0).map(number)
+        let mut bytes = self.0.iter();
+        core::iter::from_fn(move || {
+            let (mut number, mut shift) = (0, 0);
+            loop {
+                let byte = bytes.next()?;
+                number |= u64::from(byte & 0x7f).wrapping_shl(shift);
+                if byte & 0x80 == 0 {
+                    return Some(number);
+                }
+                shift = shift.wrapping_add(7);
+            }
+        })
     }
 
     fn push(&mut self, mut number: u64) {
