@@ -9,11 +9,11 @@ mod envelope;
 #[path = "../../host-harness/event/mod.rs"]
 mod event;
 #[allow(dead_code, unused_imports, reason = "the command uses the rest")]
-#[path = "../../host-harness/input/mod.rs"]
-mod input;
-#[allow(dead_code, unused_imports, reason = "the command uses the rest")]
 #[path = "../../host-harness/expand/mod.rs"]
 mod expand;
+#[allow(dead_code, unused_imports, reason = "the command uses the rest")]
+#[path = "../../host-harness/input/mod.rs"]
+mod input;
 #[allow(dead_code, unused_imports, reason = "the command uses the rest")]
 #[path = "../../host-harness/stdio.rs"]
 mod stdio;
@@ -27,7 +27,12 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         assert!(!line.bytes.contains(&b'\n'));
         event::Event::parse(line.bytes).map(|event| (event.time(), event.object(), event.is_dry_run()));
         let logged = event::LogLine::parse(line.bytes);
-        _ = (logged.count(), logged.time(), logged.compared(&["id".into()]), event::without_numbers(&logged.message));
+        _ = (
+            logged.count(),
+            logged.time(),
+            logged.compared(&["id".into()]),
+            event::without_numbers(&logged.message),
+        );
         lines += 1;
         Ok(())
     });

@@ -1,13 +1,13 @@
 //! The bodies of a log by their digests, in a temporary file so that a log of any size fits.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
 use sha2::{Digest as _, Sha256};
 
-use crate::event::canonical;
+use crate::event::{Time, canonical};
 
 /// The first half of the SHA-256 of a body's canonical JSON.
 pub type Digest = u128;
@@ -24,15 +24,16 @@ pub fn parse_digest(text: &str) -> Option<Digest> {
 struct Spool {
     file: Option<File>,
     length: u64,
-    /// The start and the length of each body.
-    places: HashMap<Digest, (u64, usize)>,
+    /// The start and the length of each body, for each time from which on it was spelled that way.
+    places: BTreeMap<(Digest, Time), (u64, usize)>,
 }
 
 impl Spool {
-    fn get(&self, digest: Digest) -> io::Result<Option<String>> {
-        let (Some(file), Some(&(start, length))) = (&self.file, self.places.get(&digest)) else {
-            return Ok(None);
-        };
+    /// The spelling that was the last one before `time`, or else any.
+    fn get(&self, digest: Digest, time: Time) -> io::Result<Option<String>> {
+        let before = self.places.range((digest, Time::MIN)..(digest, time)).next_back();
+        let place = before.or_else(|| self.places.range((digest, time)..=(digest, Time::MAX)).next());
+        let (Some(file), Some((_, &(start, length)))) = (&self.file, place) else { return Ok(None) };
         let mut body = vec![0; length];
         file.read_exact_at(&mut body, start)?;
         String::from_utf8(body).map(Some).map_err(io::Error::other)
@@ -51,15 +52,14 @@ impl Bases {
         Self { is_forgetful: true, ..Self::default() }
     }
 
-    pub fn get(&self, digest: Digest) -> io::Result<Option<String>> {
-        self.young.get(digest)?.map_or_else(|| self.old.get(digest), |body| Ok(Some(body)))
+    pub fn get(&self, digest: Digest, time: Time) -> io::Result<Option<String>> {
+        self.young.get(digest, time)?.map_or_else(|| self.old.get(digest, time), |body| Ok(Some(body)))
     }
 
-    /// Of equal JSON in two spellings, the later one is kept.
-    pub fn put(&mut self, body: &str) -> io::Result<Digest> {
+    pub fn put(&mut self, body: &str, time: Time) -> io::Result<Digest> {
         let hash = Sha256::digest(canonical(body));
         let digest = hash[..16].iter().fold(0, |digest, &byte| digest << 8 | Digest::from(byte));
-        if self.young.get(digest)?.as_deref() == Some(body) {
+        if self.young.get(digest, time + 1)?.as_deref() == Some(body) {
             return Ok(digest);
         }
         if self.is_forgetful && (self.young.length > KEPT_BYTES || self.young.places.len() > KEPT_BODIES) {
@@ -71,7 +71,7 @@ impl Bases {
             None => file.insert(tempfile::tempfile()?),
         };
         file.write_all_at(body.as_bytes(), *length)?;
-        places.insert(digest, (*length, body.len()));
+        places.insert((digest, time), (*length, body.len()));
         *length += body.len() as u64;
         Ok(digest)
     }

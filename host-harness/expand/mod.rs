@@ -16,6 +16,7 @@ use bases::{Bases, Digest};
 pub use line::LineShape;
 
 use crate::envelope::Members;
+use crate::event::{Time, parse_time};
 
 /// Each body's field, and the field of its difference.
 const BODIES: [(&str, &str); 2] =
@@ -106,30 +107,33 @@ impl Expander {
     fn learn(&mut self, event: &[u8], learnt: &mut Vec<Digest>) -> Result<Expansion> {
         let mut bodies = Vec::new();
         let expansion = self.rebuild(event, &mut bodies).context(CANNOT_STORE)?;
-        for body in bodies {
-            learnt.push(self.bases.put(&body).context(CANNOT_STORE)?);
+        for (body, time) in bodies {
+            learnt.push(self.bases.put(&body, time).context(CANNOT_STORE)?);
         }
         Ok(expansion)
     }
 
     /// `bodies` gets each body that is whole or could be rebuilt, even if the other one could not.
-    fn rebuild(&self, event: &[u8], bodies: &mut Vec<String>) -> io::Result<Expansion> {
+    fn rebuild(&self, event: &[u8], bodies: &mut Vec<(String, Time)>) -> io::Result<Expansion> {
         let Some((event, members)) = members_of(event) else { return Ok(Ok(None)) };
+        let time = members.text("stageTimestamp").and_then(|text| parse_time(&text)).unwrap_or(0);
         let (mut edits, mut first_obstacle) = (Vec::new(), None);
         for (key, difference_key) in BODIES {
             match (members.get(key), members.get(difference_key)) {
-                (Some(whole), _) => bodies.push(whole.into()),
-                (None, Some(difference)) => match self.apply(difference, bodies.first())? {
-                    Ok(body) => {
-                        edits.push((
-                            difference.as_ptr().addr() - event.as_ptr().addr(),
-                            difference.len(),
-                            bodies.len(),
-                        ));
-                        bodies.push(body);
+                (Some(whole), _) => bodies.push((whole.into(), time)),
+                (None, Some(difference)) => {
+                    match self.apply(difference, bodies.first().map(|(request, _)| request), time)? {
+                        Ok(body) => {
+                            edits.push((
+                                difference.as_ptr().addr() - event.as_ptr().addr(),
+                                difference.len(),
+                                bodies.len(),
+                            ));
+                            bodies.push((body, time));
+                        }
+                        Err(obstacle) => _ = first_obstacle.get_or_insert(obstacle),
                     }
-                    Err(obstacle) => _ = first_obstacle.get_or_insert(obstacle),
-                },
+                }
                 (None, None) => {}
             }
         }
@@ -146,13 +150,18 @@ impl Expander {
                 return Ok(Err(Obstacle::Damaged("its name is written with escapes".into())));
             };
             let expanded = expanded.get_or_insert_with(|| event.to_owned());
-            expanded.replace_range(start..start + length, &bodies[body]);
+            expanded.replace_range(start..start + length, &bodies[body].0);
             expanded.replace_range(key_end.len()..key_end.len() + "Diff".len(), "");
         }
         Ok(Ok(expanded.map(String::into_bytes)))
     }
 
-    fn apply(&self, difference: &str, request: Option<&String>) -> io::Result<Result<String, Obstacle>> {
+    fn apply(
+        &self,
+        difference: &str,
+        request: Option<&String>,
+        time: Time,
+    ) -> io::Result<Result<String, Obstacle>> {
         let damaged = |cause: &str| Ok(Err(Obstacle::Damaged(cause.into())));
         let parts =
             Members::of(difference).and_then(|parts| Some((parts.text("base")?, parts.get("patch")?)));
@@ -165,7 +174,7 @@ impl Expander {
                 let Some(digest) = bases::parse_digest(&name) else {
                     return damaged("its base is no digest");
                 };
-                stored = self.bases.get(digest)?;
+                stored = self.bases.get(digest, time)?;
                 let Some(base) = &stored else { return Ok(Err(Obstacle::MissingBase(digest))) };
                 base
             }

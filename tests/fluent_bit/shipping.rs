@@ -42,19 +42,41 @@ fn two_api_servers_through_one_filter_save_what_run_does() {
     live.assert_accounted_for(&output, 0.9 * theirs);
 }
 
-#[test]
-#[ignore = "needs fluent-bit"]
-fn parsed_records_fold_as_well() {
-    let node = Node::to_file();
+fn parse_records(node: &Node) {
     node.edit_config(|config| {
         let config = with_settings(&config, "tail", &[("parser", "audit")]);
         // Without this, the outputs of 4.1.2 overflow their stack on a parsed CRD, with or without a filter.
         let config = config.replace("service:\n", "service:\n  coro_stack_size: 262144\n");
         config.replace("format: template", "format: plain") + "\nparsers:\n  - {name: audit, format: json}\n"
     });
+}
+
+#[test]
+#[ignore = "needs fluent-bit"]
+fn parsed_records_fold_as_well() {
+    let node = Node::to_file();
+    parse_records(&node);
     let storm = Recording::storm();
     node.append(storm.read());
     storm.assert_accounted_for(&node.finish(&mut node.start()), storm.figure(15.0, 7.0));
+}
+
+#[test]
+#[ignore = "needs fluent-bit"]
+fn compact_records_expand_whether_or_not_they_were_parsed() {
+    for is_parsed in [false, true] {
+        let (node, live) = (Node::to_file(), Recording::live_eks());
+        node.set_policy("compact = true\nrelease_after = \"2s\"");
+        if is_parsed {
+            parse_records(&node);
+        }
+        node.append(live.read());
+        let compact = node.finish(&mut node.start());
+        let whole =
+            auditfold().arg("expand").write_stdin(&*compact).assert().success().get_output().stdout.clone();
+        assert!(compact.len() + 500_000 < whole.len());
+        live.assert_accounted_for(&whole, 2.0);
+    }
 }
 
 #[test]

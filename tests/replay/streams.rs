@@ -40,6 +40,7 @@ fn data_that_reaches_no_reader_is_an_error_and_a_gate_keeps_its_answer() {
         ("verify log empty", 1),
         ("check risky.toml", 0),
         ("replay log", 0),
+        ("init vector folder --audit-log log --to-file out --force", 0),
     ] {
         let (_, without_reader) = std::io::pipe().unwrap();
         let closed = shell(&desk, &format!("exec \"$0\" {arguments} >&-")).output();

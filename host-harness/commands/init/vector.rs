@@ -1,6 +1,5 @@
 //! `auditfold init vector`: writes a folder for Vector and the sidecar.
 
-use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -12,6 +11,7 @@ use super::beside_sidecar::{self, Addresses};
 use super::folder::Folder;
 use super::template::{self, json};
 use super::{aws, paths};
+use crate::stdio;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -51,10 +51,11 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     let destination = args.cloudwatch.describe_or(args.to_file.as_deref());
     let serve = args.addresses.serve_command();
-    let mut out = io::stdout().lock();
-    writeln!(out, "Wrote {}, which folds {log} into {destination}.", args.dir.display())?;
-    writeln!(out, "Start the sidecar and Vector:\n\n  cd {}\n  {serve} &", paths::for_shell(&args.dir))?;
-    writeln!(out, "  vector -c vector.yaml --graceful-shutdown-limit-secs 5")?;
+    let (folder, for_shell) = (args.dir.display(), paths::for_shell(&args.dir));
+    stdio::show(format!(
+        "Wrote {folder}, which folds {log} into {destination}.\nStart the sidecar and Vector:\n\n  cd {for_shell}\n  \
+         {serve} &\n  vector -c vector.yaml --graceful-shutdown-limit-secs 5\n"
+    ))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -118,18 +118,19 @@ impl Body {
         whole_at: Micros,
         name: impl Fn() -> Option<Vec<u8>>,
     ) {
+        let size = |text: &[u8]| json.spelling.size_of(text);
         let shortest = match &self.difference {
-            Some(difference) => difference.len(),
-            None => text_of(json, self.id).len().saturating_sub(SUFFIX.len()),
+            Some(difference) => size(difference),
+            None => size(text_of(json, self.id)).saturating_sub(SUFFIX.len()),
         };
         // A name can take a hash of the whole base, so it is not made for a patch that has already lost.
-        let Some(patch) = patch::between(base, (json, self.id)).filter(|patch| patch.len() < shortest) else {
+        let Some(patch) = patch::between(base, (json, self.id)).filter(|patch| size(patch) < shortest) else {
             return;
         };
         let Some(name) = name() else { return };
         let mut difference = Writer::new(json.spelling);
         difference.syntax(br#"{"base":"#).string(&name).syntax(br#","patch":["#).copy(&patch).syntax(b"]}");
-        if difference.text.len() < shortest {
+        if size(&difference.text) < shortest {
             (self.difference, self.whole_at) = (Some(difference.text), whole_at);
         }
     }

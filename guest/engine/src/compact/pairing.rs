@@ -57,7 +57,9 @@ pub(super) fn pair(
             let is_like =
                 |&other: &NodeId| likeness.of(base.0, other).is_some_and(|found| same(found, wanted));
             let found = pairing.gone.iter().position(is_like);
-            *effort = effort.checked_sub(found.unwrap_or(pairing.gone.len()) * (1 + wanted.len() / 256))?;
+            *effort = effort.checked_sub(
+                found.unwrap_or(pairing.gone.len()) * (1 + target.0.spelling.size_of(wanted) / 256),
+            )?;
             *earlier = found.and_then(|at| pairing.gone.remove(at));
         }
     }

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 
 use super::pairing::{Pairing, pair};
 use super::writer::Writer;
-use crate::bytes::{push_decimal, same, same_long};
+use crate::bytes::{after, push_decimal, same, same_long};
 use crate::json::{Json, Kind, Node, NodeId};
 
 /// A container deeper than this is replaced. Each level compares its text again, and lengthens the paths.
@@ -48,7 +48,7 @@ struct Patch<'a> {
 /// The operations, without their brackets. Nothing if the bodies are too unlike for that to be of use.
 #[inline(never)]
 pub(super) fn between(base: (Json, NodeId), target: (Json, NodeId)) -> Option<Vec<u8>> {
-    let size = target.0.node(target.1)?.value.len();
+    let size = target.0.spelling.size_of(target.0.node(target.1)?.value.of(target.0.text));
     let (out, effort) = (Writer::new(target.0.spelling), 4 * size + 4096);
     let mut patch =
         Patch { base: base.0, target: target.0, out, path: Vec::new(), steps: Vec::new(), effort };
@@ -62,9 +62,9 @@ pub(super) fn between(base: (Json, NodeId), target: (Json, NodeId)) -> Option<Ve
             Step::Finish { target, path, start } => {
                 patch.path.truncate(path);
                 let value = patch.target.node(target)?.value.of(patch.target.text);
-                if patch.out.text.len() - start
-                    > r#"{"op":"replace","path":"","value":},"#.len() + path + value.len()
-                {
+                let [operations, whole] =
+                    [after(&patch.out.text, start), value].map(|text| patch.target.spelling.size_of(text));
+                if operations > r#"{"op":"replace","path":"","value":},"#.len() + path + whole {
                     patch.out.text.truncate(start);
                     patch.operation(b"replace", Some(value), None)?;
                 }

@@ -1,6 +1,6 @@
 //! `auditfold init fluent-bit`: turns the flags into a pipeline, and writes its folder.
 
-use std::io::{self, Write};
+use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -16,6 +16,7 @@ use super::paths::{for_shell, with_rotation_time};
 use super::template::render;
 use crate::doctor::aot_source;
 use crate::filter::FLUENT_BIT_MODULE;
+use crate::stdio;
 
 mod aot;
 mod distribution;
@@ -118,7 +119,7 @@ fn write(args: &Args, audit_log: &Path, folder: &Folder, commands: &str) -> Resu
         eprintln!("auditfold: {}: no such file yet; Fluent Bit will wait for it", audit_log.display());
     }
     let destination = args.cloudwatch.describe_or(args.to_file.as_deref());
-    let mut out = io::stdout().lock();
+    let mut out = String::new();
     writeln!(out, "Wrote {}, which folds {} into {destination}.", args.dir.display(), audit_log.display())?;
     writeln!(
         out,
@@ -128,6 +129,7 @@ fn write(args: &Args, audit_log: &Path, folder: &Folder, commands: &str) -> Resu
     for command in commands.lines() {
         writeln!(out, "  {command}")?;
     }
+    stdio::show(out)?;
     Ok(ExitCode::SUCCESS)
 }
 
