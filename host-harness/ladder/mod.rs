@@ -15,7 +15,6 @@ use crate::amount::Amount;
 use crate::audit_policy;
 use crate::envelope::Platform;
 use crate::event::Event;
-use crate::filter::Component;
 use crate::input::Log;
 use crate::policy_file::PolicyFile;
 use crate::report::{Measured, Outflow, Report, Step};
@@ -123,11 +122,9 @@ fn steps(climb: &mut Climb, log: &Log, mut policy: PolicyFile) -> Result<()> {
     if log.audit_events() == 0 {
         return Ok(());
     }
-    if Component::check(&policy.with_compact()).is_ok() {
-        policy = policy.with_compact();
-        let left = left_of(log, &policy, trial::whole)?;
-        climb.add(Step::Compact, "+ compact = true", left, "whole bodies, until `auditfold expand`");
-    }
+    policy = policy.with_compact();
+    let left = left_of(log, &policy, trial::whole)?;
+    climb.add(Step::Compact, "+ compact = true", left, "whole bodies, until `auditfold expand`");
     let setting = &climb.report.setting;
     let mut stricter = None;
     if !setting.source.is_managed() && setting.audit_policy.is_none() {

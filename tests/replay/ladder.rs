@@ -37,15 +37,17 @@ fn each_rung_is_what_its_command_gives() {
     let desk = Desk::new().with("log", mixed_log());
     let report = desk.replay("log --ingest-price 1000").report;
     let steps: Vec<&Value> = rows(&report, "ladder").iter().map(|rung| &rung["step"]).collect();
-    assert_eq!(steps, ["fold", "suggest", "audit-policy", "fix-callers"]);
+    assert_eq!(steps, ["fold", "suggest", "compact", "audit-policy", "fix-callers"]);
     assert_eq!(step(&report, "fold")["bytes"], report["bytes_out"]);
 
     let suggested = desk.says("suggest log", 0);
-    let desk = desk.with("compact.toml", &suggested).with("suggested.toml", suggested);
+    let desk =
+        desk.with("compact.toml", format!("compact = true\n{suggested}")).with("suggested.toml", suggested);
     let stricter = desk.says("suggest log --policy compact.toml --audit-policy", 0);
     let desk = desk.with("stricter.yaml", stricter);
     for (name, flags) in [
         ("suggest", "--policy suggested.toml"),
+        ("compact", "--policy compact.toml"),
         ("audit-policy", "--policy compact.toml --audit-policy stricter.yaml"),
     ] {
         let alone = desk.replay(&format!("log --ladder off {flags}")).report;
