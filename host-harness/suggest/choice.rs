@@ -28,6 +28,10 @@ impl Proposal {
         Self { draft, before, after: measure.output, loses_a_change: measure.lost.is_some() }
     }
 
+    pub fn stream(&self) -> &Stream {
+        &self.draft.rule.stream
+    }
+
     pub fn is_safe(&self) -> bool {
         self.draft.risks.is_empty()
     }
@@ -63,21 +67,24 @@ pub fn choose(tried: Vec<Proposal>) -> (Option<Proposal>, Option<Proposal>) {
     (safe, risky)
 }
 
-/// Drops the rules that would take less than a five-hundredth off what remains of the log. One that asks the
-/// reader for a decision must take off a hundredth.
-pub fn without_small_savings(mut proposals: Vec<Proposal>, output: Amount) -> Vec<Proposal> {
-    let saved: u64 = proposals.iter().filter(|proposal| proposal.is_safe()).map(Proposal::saved_bytes).sum();
-    let matters = |proposal: &Proposal| {
-        proposal.saved_bytes() * if proposal.is_safe() { 500 } else { 100 }
-            >= output.bytes.saturating_sub(saved)
+/// Drops the rules that would take less than a five-hundredth off what remains of the log. Those that ask the
+/// reader for a decision must take off a hundredth, for one caller and resource.
+pub fn without_small_savings(proposals: Vec<Proposal>, output: Amount) -> Vec<Proposal> {
+    let saved = |is_counted: &dyn Fn(&Proposal) -> bool| -> u64 {
+        proposals.iter().filter(|one| is_counted(one)).map(Proposal::saved_bytes).sum()
+    };
+    let remains = output.bytes.saturating_sub(saved(&Proposal::is_safe));
+    let matters = |one: &Proposal| {
+        let is_akin = |other: &Proposal| {
+            let (a, b) = (one.stream(), other.stream());
+            !other.is_safe() && (&a.user, a.main_resource()) == (&b.user, b.main_resource())
+        };
+        one.saved_bytes() * 500 >= remains && (one.is_safe() || saved(&is_akin) * 100 >= remains)
     };
     // A cycle folds only while every write in it has a rule, however little that one saves.
-    let cycles = proposals.iter().filter(|one| matters(one) && one.draft.rule.writes == Writes::Cycle);
-    let in_cycles: Vec<String> = cycles.map(|one| one.draft.rule.stream.main_resource().into()).collect();
-    let is_in_cycle = |stream: &Stream| {
-        stream.outcome == Outcome::Written
-            && in_cycles.iter().any(|resource| resource == stream.main_resource())
-    };
-    proposals.retain(|one| matters(one) || is_in_cycle(&one.draft.rule.stream));
-    proposals
+    let cycles = proposals.iter().filter(|one| one.draft.rule.writes == Writes::Cycle && matters(one));
+    let in_cycles: Vec<&str> = cycles.map(|one| one.stream().main_resource()).collect();
+    let is_in_cycle =
+        |stream: &Stream| stream.outcome == Outcome::Written && in_cycles.contains(&stream.main_resource());
+    proposals.iter().filter(|one| matters(one) || is_in_cycle(one.stream())).cloned().collect()
 }

@@ -54,7 +54,7 @@ impl Suggestion {
         let (active, offered): (Vec<_>, Vec<_>) =
             self.proposals.iter().partition(|proposal| proposal.is_safe());
         let beyond = |offer: &Proposal| {
-            let narrower = active.iter().find(|other| other.draft.rule.stream == offer.draft.rule.stream);
+            let narrower = active.iter().find(|other| other.stream() == offer.stream());
             offer.saved_bytes().saturating_sub(narrower.map_or(0, |other| other.saved_bytes()))
         };
         offered.into_iter().map(beyond).sum()
@@ -70,14 +70,14 @@ impl Suggestion {
 pub fn in_order(proposals: &[Proposal]) -> Vec<&Proposal> {
     let mut ordered: Vec<&Proposal> = proposals.iter().collect();
     let same_requests = |a: &Proposal, b: &Proposal| {
-        let (a, b) = (&a.draft.rule.stream, &b.draft.rule.stream);
+        let (a, b) = (a.stream(), b.stream());
         (&a.user, &a.verb, &a.resource) == (&b.user, &b.verb, &b.resource)
     };
     ordered.sort_by_cached_key(|proposal| {
         let cost =
             proposals.iter().filter(|other| same_requests(proposal, other)).map(|other| other.before.bytes);
         let (protections, outcome) = proposal.draft.precedence();
-        let stream = &proposal.draft.rule.stream;
+        let stream = proposal.stream();
         (
             protections,
             Reverse(cost.max()),

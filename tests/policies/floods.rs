@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{file, filtered, suggested};
+use super::{assert_verified, file, filtered, suggested};
 use crate::support::events::Event;
 use crate::support::weight;
 
@@ -92,6 +92,9 @@ impl Flood {
 
     /// From `strict`, since the default folds a flood of status stamps by itself.
     pub fn suggestion(&self) -> String {
-        suggested("strict = true\n", file(&self.log).path())
+        let log = file(&self.log);
+        let policy = suggested("strict = true\n", log.path());
+        assert_verified(log.path(), &filtered(&policy, self.log.clone()), &policy);
+        policy
     }
 }

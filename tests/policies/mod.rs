@@ -41,6 +41,18 @@ fn suggested(base: &str, log: &Path) -> String {
     policy
 }
 
+#[track_caller]
+fn assert_verified(raw: &Path, output: &str, policy: &str) {
+    let (output, policy) = (file(output), file(policy));
+    auditfold()
+        .arg("verify")
+        .args([raw, output.path()])
+        .arg("--policy")
+        .arg(policy.path())
+        .assert()
+        .success();
+}
+
 /// The policy with its commented-out rules switched on.
 fn uncommented(policy: &str) -> String {
     let switch_on = |paragraph: &str| match paragraph.split_once("# [[rule]]\n") {

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value};
 
-use super::{assert_says, file, filtered, suggested, uncommented};
+use super::{assert_says, assert_verified, file, filtered, suggested, uncommented};
+use crate::support::lines;
 use crate::support::recordings::Recording;
-use crate::support::{auditfold, lines};
 
 /// Bytes by the last part of the caller's name.
 fn bytes_by_caller(log: &[u8]) -> BTreeMap<String, f64> {
@@ -42,14 +42,7 @@ fn assert_safe(recording: &Recording, log: &[u8], base: &str) {
     let lost_before = recording.lost_needles(before.as_bytes());
     let lost = recording.lost_needles(output.as_bytes());
     assert!(lost.iter().all(|id| lost_before.contains(id)), "lost {lost:?} under\n{policy}");
-    let (output, policy) = (file(output), file(policy));
-    auditfold()
-        .arg("verify")
-        .args([raw.path(), output.path()])
-        .arg("--policy")
-        .arg(policy.path())
-        .assert()
-        .success();
+    assert_verified(raw.path(), &output, &policy);
 }
 
 /// It keeps each needle that the default keeps, and passes `check --deny-warnings` and `verify --policy`.
