@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{folded, query};
+use crate::support::auditfold;
 use crate::support::events::{Event, file, log, time};
+use crate::support::recordings::Recording;
 
 fn parsed(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
@@ -62,4 +64,25 @@ fn a_record_whose_bodies_are_gone_is_printed_as_it_is_with_a_note() {
     let (printed, notes) = query(&file(&lines), &[]);
     assert_eq!(printed.as_bytes(), file(&lines));
     assert!(notes.starts_with("The bodies of 1 record are not in this log."), "{notes}");
+}
+
+#[test]
+fn a_compact_log_gives_the_same_answers() {
+    let raw = Recording::steady().read();
+    let policy = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&policy, "compact = true").unwrap();
+    let run =
+        auditfold().args(["run", "--policy"]).arg(policy.path()).write_stdin(raw.clone()).assert().success();
+    let (compact, plain) = (&run.get_output().stdout, folded(&raw));
+    assert!(String::from_utf8_lossy(compact).contains("ObjectDiff"));
+    for flags in
+        [&["--by", "user,minute", "--json"][..], &["--history", "--name", "*", "--resource", "deployments"]]
+    {
+        assert!(query(compact, flags) == query(&plain, flags), "{flags:?}");
+    }
+    let bodies = |log| {
+        let records = parsed(&query(log, &[]).0).into_iter();
+        records.map(|mut it| [it["requestObject"].take(), it["responseObject"].take()]).collect::<Vec<_>>()
+    };
+    assert!(bodies(compact) == bodies(&plain));
 }
