@@ -13,8 +13,8 @@ use crate::event::Time;
 pub struct Pointers<'c> {
     /// For each name that is pointed at, the latest record of that name.
     targets: AHashMap<Digest, Option<Target>>,
-    /// Counts that came before their target, with their keys and the latest that it may come.
-    early: Vec<(&'c Count, Digest, Time)>,
+    /// Counts that lie before their target in time, with their keys. The filter may have read the target first.
+    early: Vec<(&'c Count, Digest)>,
 }
 
 struct Target {
@@ -46,11 +46,11 @@ impl<'c> Pointers<'c> {
         }
     }
 
-    pub fn follow(&mut self, count: &'c Count, key: Digest, window: Time, faults: &mut Faults) {
+    pub fn follow(&mut self, count: &'c Count, key: Digest, faults: &mut Faults) {
         let Some(pointer) = &count.pointer else { return };
         match self.target(pointer) {
             Some(target) => target.compare(count, key, faults),
-            None => self.early.push((count, key, count.own_time + window)),
+            None => self.early.push((count, key)),
         }
     }
 
@@ -59,10 +59,12 @@ impl<'c> Pointers<'c> {
     }
 
     pub fn judge(&self, slice: Slice, full_body_every: Time, faults: &mut Faults) {
-        for &(count, key, latest) in &self.early {
+        for &(count, key) in &self.early {
             let Some(pointer) = &count.pointer else { continue };
             match self.target(pointer) {
-                Some(target) if target.time <= latest => target.compare(count, key, faults),
+                Some(target) if target.time < count.own_time + full_body_every => {
+                    target.compare(count, key, faults)
+                }
                 None if slice.starts_after(pointer.time.unwrap_or(count.own_time - full_body_every)) => {}
                 _ => faults.in_record(
                     Check::Bodies,

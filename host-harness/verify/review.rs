@@ -100,7 +100,8 @@ impl<'a> Review<'a> {
         let own = match carried {
             _ if !is_judged => None,
             Some(count) => {
-                self.carry(count, readings.iter().find(|reading| Some(reading.key) == count.key()))
+                let own = readings.iter().find(|reading| Some(reading.key) == count.key());
+                own.inspect(|own| self.pointers.follow(count, own.key, &mut self.faults))
             }
             None => self.place(entry, &readings),
         };
@@ -127,17 +128,6 @@ impl<'a> Review<'a> {
             let rule = count.map(|count| self.records.label(count).rule.as_str());
             self.habits.add(request, entry.place, !is_complete && is_judged, rule);
         }
-    }
-
-    fn carry<'r>(&mut self, count: &'a Count, own: Option<&'r Reading>) -> Option<&'r Reading> {
-        own.inspect(|own| {
-            self.pointers.follow(
-                count,
-                own.key,
-                self.standards.timing(own.standard).longest_window,
-                &mut self.faults,
-            );
-        })
     }
 
     /// Finds the counts that a dropped event can be in, and returns the reading by which it is.

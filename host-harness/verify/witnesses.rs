@@ -38,7 +38,8 @@ impl Witnesses {
     }
 
     pub fn add(&mut self, kind: Digest, whole: &Entry) {
-        if self.kinds.insert(kind) && self.waiting.get(&kind).is_some_and(|it| it.may_have_followed(whole)) {
+        self.kinds.insert(kind);
+        if self.waiting.get(&kind).is_some_and(|it| it.may_have_followed(whole)) {
             self.waiting.remove(&kind);
         }
     }
