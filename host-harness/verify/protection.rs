@@ -101,7 +101,7 @@ fn creates_or_deletes(request: &Request, code: u16) -> bool {
         // It deletes one object after another, so an error can come after some are gone.
         "deletecollection" => true,
         verb => {
-            (matches!(verb, "create" | "delete") && code < 400 || code == 201)
+            (matches!(verb, "create" | "delete") && code < 500 && !request.is_refused() || code == 201)
                 && !request.is_delegated_review()
         }
     }

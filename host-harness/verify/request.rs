@@ -104,10 +104,12 @@ impl<'a> Request<'a> {
             && self.parameters().count() <= MOST_PARAMETERS
     }
 
+    /// The API server can answer 400 or 406 after the write, when it cannot give the result in the form asked for.
+    pub fn is_refused(&self) -> bool {
+        matches!(self.code(), Some(401..=405 | 407..=499))
+    }
+
     pub fn may_have_written(&self) -> bool {
-        // The API server can answer 400 or 406 after the write, when it cannot give the result in the form asked for.
-        let is_refused =
-            self.verb != "deletecollection" && matches!(self.code(), Some(401..=405 | 407..=499));
         // The options in a delete's body override its query.
         let is_dry_run = || {
             !self.verb.starts_with("delete")
@@ -116,7 +118,7 @@ impl<'a> Request<'a> {
         };
         !(self.is_read()
             || self.stage == "RequestReceived"
-            || is_refused
+            || self.is_refused() && self.verb != "deletecollection"
             || self.is_delegated_review()
             || is_dry_run())
     }
