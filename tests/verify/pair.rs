@@ -146,7 +146,9 @@ impl Verdict {
 /// Runs `verify raw filtered` in a folder with these files.
 pub fn verify(files: &[(&str, &str)], flags: &str) -> Verdict {
     let (code, said) = says(files, &format!("verify raw filtered --json {flags}"));
-    let verdict = Verdict(serde_json::from_str(&said).unwrap_or_else(|_| panic!("{said}")));
+    // Warnings may follow the JSON.
+    let json = serde_json::Deserializer::from_str(&said).into_iter().next().and_then(Result::ok);
+    let verdict = Verdict(json.unwrap_or_else(|| panic!("{said}")));
     assert_eq!(code, i32::from(!verdict.faults().is_empty()));
     verdict
 }
