@@ -34,9 +34,9 @@ class FluentBit:
     def with_lua(self, log: Path) -> measure.Cost:
         return measure.run(self._prepare(log, LUA, exit_on_eof=True), self.folder)
 
-    def fold_to_the_end(self, log: Path, module: Path) -> Path:
+    def fold_to_the_end(self, log: Path) -> Path:
         """Runs until the last count is out, which the timed runs do not wait for. Returns the output."""
-        command = self._prepare(log, wasm(module), exit_on_eof=False)
+        command = self._prepare(log, wasm(MODULE), exit_on_eof=False)
         (self.folder / "auditfold.toml").write_text('release_after = "3s"\n')
         with log.open("rb") as lines:
             done = (f"auditfold_events_in_total {sum(1 for _ in lines)}\n", "auditfold_pending_counts 0\n")

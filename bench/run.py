@@ -3,8 +3,8 @@
 
     bench/run.py [--rounds 5] [--auditfold PATH] [GROUP...]
 
-It takes Fluent Bit and Vector from FLUENT_BIT, VECTOR or the PATH, and the whole storm, check-fold and
-crd-flood from AUDITFOLD_SHARED or ../shared. Whatever is missing is skipped or replaced, and it says so.
+It takes Fluent Bit, wamrc and Vector from FLUENT_BIT, WAMRC, VECTOR or the PATH, and the whole storm, check-fold
+and crd-flood from AUDITFOLD_SHARED or ../shared. Whatever is missing is skipped or replaced, and it says so.
 It needs zstd and GNU time.
 """
 
@@ -21,7 +21,7 @@ from pathlib import Path
 import logs
 import measure
 import sidecar
-from fluent_bit import ROOT, FluentBit
+from fluent_bit import MODULE, ROOT, FluentBit
 from measure import Cost
 
 SHARED = Path(os.environ.get("AUDITFOLD_SHARED", ROOT.parent / "shared"))
@@ -69,7 +69,19 @@ class Benchmark:
         written = {
             name: logs.write(self.folder / f"mix{index}", events) for index, (name, events) in enumerate(made.items())
         }
-        return {"storm": self.storm} | written
+        names = ("live-full", "live-metadata")
+        live = {name: logs.unpack(ROOT / f"recordings/{name}.jsonl.zst", self.folder / name) for name in names}
+        return {"storm": self.storm} | live | written
+
+    def compiled_module(self) -> Path | None:
+        folder = self.folder / "aot"
+        command: measure.Command = [self.auditfold, "init", "fluent-bit", folder, "--aot", "--audit-log", self.steady]
+        if subprocess.run(command, stdout=subprocess.DEVNULL, check=False).returncode:
+            print("*** SKIPPED: AOT ***", file=sys.stderr)
+            return None
+        if (folder / "auditfold.wasm").read_bytes() != MODULE.read_bytes():
+            raise SystemExit(f"{self.auditfold} was built with another module than {MODULE}")
+        return folder / "auditfold.aot"
 
     @cached_property
     def many_keys(self) -> Path:
@@ -88,19 +100,25 @@ class Benchmark:
         if not (program := find("FLUENT_BIT", "fluent-bit")):
             return
         shipper = FluentBit(program, self.folder / "fluent-bit")
+        modules = {"interpreted": MODULE} | ({"AOT": compiled} if (compiled := self.compiled_module()) else {})
         for name, log in self.mixes.items():
             self.check(log, shipper.fold_to_the_end(log))
-            ours, lua = self.medians(partial(shipper.with_module, log), partial(shipper.with_lua, log))
-            ratio = ours.cpu_seconds / lua.cpu_seconds
-            row(f"Fluent Bit, {name}", cpu(ours), f"JSON parser and Lua: {cpu(lua)}", f"{ratio:.2f}× its CPU")
+            contenders = [partial(shipper.with_module, log, module) for module in modules.values()]
+            lua, *costs = self.medians(partial(shipper.with_lua, log), *contenders)
+            for kind, ours in zip(modules, costs, strict=True):
+                result = f"{ours.cpu_seconds / lua.cpu_seconds:.2f}× its CPU"
+                row(f"Fluent Bit, {name}, {kind}", cpu(ours), f"JSON parser and Lua: {cpu(lua)}", result)
 
     def vector(self) -> None:
-        if not (program := find("VECTOR", "vector")):
-            return
-        peer: measure.Command = [program, "-q", "-c", ROOT / "bench/peers/vector-reduce.yaml"]
+        program = find("VECTOR", "vector")
         for name, log in self.mixes.items():
             self.run(log)
             self.check(log, self.folder / "stdout")
+            if not program:
+                [ours] = self.medians(partial(self.run, log))
+                row(f"`run`, {name}", cpu(ours), "", f"{log.stat().st_size / 1e6 / ours.cpu_seconds:,.0f} MB a second")
+                continue
+            peer: measure.Command = [program, "-q", "-c", ROOT / "bench/peers/vector-reduce.yaml"]
             ours, theirs = self.medians(partial(self.run, log), partial(measure.run, peer, self.folder, log))
             (self.folder / "out.jsonl").unlink()
             ratio = theirs.cpu_seconds / ours.cpu_seconds
@@ -109,8 +127,9 @@ class Benchmark:
     def flood(self) -> None:
         if not (generator := SHARED / "tools/crd-flood").exists():
             return print("*** SKIPPED: no crd-flood ***", file=sys.stderr)
-        lines, ours = self.medians(
-            partial(measure.run, ["wc", "-l"], self.folder, [generator]), partial(self.run, [generator])
+        # One round is an hour's log, and long enough to be steady.
+        lines, ours = measure.side_by_side(
+            1, partial(measure.run, ["wc", "-l"], self.folder, [generator]), partial(self.run, [generator])
         )
         result = f"{ours.cpu_seconds / lines.cpu_seconds:.1f}× its CPU, {ours.peak_megabytes:.0f} MB"
         row("`run`, crd-flood through a pipe", cpu(ours), f"`wc -l`: {cpu(lines)}", result)
