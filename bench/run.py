@@ -18,6 +18,7 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from pathlib import Path
 
+import floor
 import logs
 import measure
 import sidecar
@@ -101,6 +102,7 @@ class Benchmark:
             return
         shipper = FluentBit(program, self.folder / "fluent-bit")
         modules = {"interpreted": MODULE} | ({"AOT": compiled} if (compiled := self.compiled_module()) else {})
+        modules["floor"] = floor.write(self.folder / "floor.wasm")
         for name, log in self.mixes.items():
             self.check(log, shipper.fold_to_the_end(log))
             contenders = [partial(shipper.with_module, log, module) for module in modules.values()]

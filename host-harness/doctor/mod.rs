@@ -6,6 +6,7 @@ mod findings;
 mod fluent_bit;
 mod offsets;
 mod policy;
+mod sidecar;
 mod state;
 mod vector;
 mod version;
@@ -23,7 +24,7 @@ pub use self::offsets::{KEEP_OFFSETS_TRIGGER, keeps_offsets};
 use self::state::StateFolder;
 
 /// What `init` and the shippers' packages name a configuration.
-const NAMES: [&str; 7] = [
+const NAMES: [&str; 8] = [
     "fluent-bit.yaml",
     "fluent-bit.yml",
     "fluent-bit.conf",
@@ -31,6 +32,7 @@ const NAMES: [&str; 7] = [
     "helm-values.yaml",
     "vector.yaml",
     "vector.yml",
+    "otelcol.yaml",
 ];
 
 /// Each path is a configuration, or a folder that holds one. `shipper` is the program to ask for its version.
@@ -73,6 +75,13 @@ fn examine_file(file: &Path, shipper: Option<&Path>, findings: &mut Findings) ->
         let root = Node::read(file)?;
         if let Some(config) = vector::configuration(&root) {
             return Ok(vector::examine(file, &root, config, findings));
+        }
+        if !root.at("exporters").members().is_empty() {
+            let remedy = "Compare them with what `auditfold init otel` writes.";
+            findings
+                .at(file.display(), "collector")
+                .note("the Collector's own settings are not checked", remedy);
+            return Ok(sidecar::examine(file, findings));
         }
     }
     let pipeline = Pipeline::read(file)?;

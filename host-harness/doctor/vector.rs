@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::document::Node;
 use super::findings::Findings;
-use super::policy;
+use super::sidecar;
 use super::state::StateFolder;
 
 /// An event can hold a 3 MiB object twice.
@@ -58,10 +58,5 @@ pub fn examine(file: &Path, root: &Node, config: &Node, findings: &mut Findings)
     if !root.at("customConfig").members().is_empty() {
         return Vec::new();
     }
-    let folder = file.parent().unwrap_or(file);
-    policy::examine(folder, findings);
-    // The sidecar's command line names its state folder. `init` puts it here.
-    let state =
-        StateFolder { path: folder.join("state"), file: file.into(), place: file.display().to_string() };
-    Vec::from_iter(state.path.exists().then_some(state))
+    sidecar::examine(file, findings)
 }

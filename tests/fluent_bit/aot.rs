@@ -9,7 +9,7 @@ use assert_cmd::assert::Assert;
 use flate2::read::GzDecoder;
 use tempfile::TempDir;
 
-use super::node::{Node, stop};
+use super::node::{Node, RELEASE_LATE};
 use crate::support::events::file;
 use crate::support::hostile::Ordeal;
 use crate::support::recordings::Recording;
@@ -88,21 +88,15 @@ fn without_a_compiler_that_works_it_says_why_and_writes_nothing() {
     }
 }
 
-/// The records of a run in which no count is released for being idle, and of the restart that sends the rest.
 fn records_of(log: &[u8], compiled: Option<&[u8]>) -> Vec<Vec<u8>> {
     let node = Node::to_file();
-    node.set_policy("release_after = \"1h\"\nmax_window = \"1h\"\n");
+    node.set_policy(RELEASE_LATE);
     node.edit_config(|config| config.replace("250", "5000"));
     if let Some(compiled) = compiled {
         fs::write(node.path("folder/auditfold.aot"), compiled).unwrap();
         node.edit_config(|config| config.replace("auditfold.wasm", "auditfold.aot"));
     }
-    node.append(log);
-    let mut fluent_bit = node.start();
-    node.wait_until_read(&mut fluent_bit, log);
-    stop(&mut fluent_bit);
-    assert!(!fluent_bit.said().contains("[error]"), "{}", fluent_bit.said());
-    let mut records: Vec<Vec<u8>> = lines(&node.finish(&mut node.start())).map(Vec::from).collect();
+    let mut records: Vec<Vec<u8>> = lines(&node.ship_with_a_restart(log)).map(Vec::from).collect();
     records.sort();
     records
 }

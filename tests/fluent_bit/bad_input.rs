@@ -1,7 +1,7 @@
 //! No line stops the module inside a real Fluent Bit, or is lost in it.
 
 use super::logs::{read_of, reads_of, records, update_with};
-use super::node::Node;
+use super::node::{Node, RELEASE_LATE};
 use crate::support::events::file;
 use crate::support::hostile::Ordeal;
 use crate::support::{lines, weight};
@@ -9,11 +9,8 @@ use crate::support::{lines, weight};
 /// Ships `log` and then ten repeats, asserts that those still fold, and returns what came of `log`.
 fn shipped(log: &[u8]) -> Vec<u8> {
     let node = Node::to_file();
-    node.append(log);
-    node.append(reads_of("afterwards", 0..10));
-    let mut fluent_bit = node.start();
-    let output = node.finish(&mut fluent_bit);
-    assert!(!fluent_bit.said().contains("[error]"), "{}", fluent_bit.said());
+    node.set_policy(RELEASE_LATE);
+    let output = node.ship_with_a_restart(&[log, reads_of("afterwards", 0..10).as_bytes()].concat());
     let is_repeat = |line: &&[u8]| memchr::memmem::find(line, b"system:node:afterwards").is_some();
     let (repeats, rest): (Vec<_>, Vec<_>) =
         output.split_inclusive(|&byte| byte == b'\n').partition(is_repeat);

@@ -65,6 +65,9 @@ fn what_init_writes_is_sound() {
     }
     let node = node(&TO_FILE);
     command(&node).args(["init", "vector", "vector"]).args(TO_FILE).assert().success();
+    let otel = ["init", "otel", "otel", "--audit-log", "audit.log", "--endpoint", "http://127.0.0.1:4318"];
+    command(&node).args(otel).assert().success();
+    assert_eq!(problems_in(&node, &["otel"]), "");
     let values = repository("configs/vector/helm-values.yaml");
     assert_eq!(problems_in(&node, &["folder/fluent-bit.yaml", "vector", values.to_str().unwrap()]), "");
     command(&node).current_dir(node.path("folder")).args(["doctor", "fluent-bit.yaml"]).assert().success();

@@ -158,6 +158,18 @@ impl Node {
         self.output()
     }
 
+    /// Ships `log` in one run, and the counts that are pending at its end in a second. With a policy that releases
+    /// late, the speed of this machine then changes no record.
+    #[track_caller]
+    pub fn ship_with_a_restart(&self, log: &[u8]) -> Vec<u8> {
+        self.append(log);
+        let mut fluent_bit = self.start();
+        self.wait_until_read(&mut fluent_bit, log);
+        stop(&mut fluent_bit);
+        assert!(!fluent_bit.said().contains("[error]"), "{}", fluent_bit.said());
+        self.finish(&mut self.start())
+    }
+
     pub fn output(&self) -> Vec<u8> {
         without_end(&fs::read(self.path("out.log")).unwrap_or_default())
     }

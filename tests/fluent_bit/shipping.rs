@@ -29,13 +29,8 @@ fn two_api_servers_through_one_filter_save_what_run_does() {
     let (node, live) = (Node::to_file(), Recording::live_eks());
     let raw = live.read();
     let by_run = auditfold().arg("run").write_stdin(&*raw).assert().success().get_output().stdout.len();
-    // The default policy. A restart sends the counts that `run` sends at the end of its input.
     node.set_policy("");
-    node.append(&raw);
-    let mut fluent_bit = node.start();
-    node.wait_until_read(&mut fluent_bit, &raw);
-    stop(&mut fluent_bit);
-    let output = node.finish(&mut node.start());
+    let output = node.ship_with_a_restart(&raw);
     let [ours, theirs] = [output.len(), by_run].map(|bytes| raw.len() as f64 / bytes as f64);
     println!("Fluent Bit saves {ours:.2}x, and run {theirs:.2}x");
     assert!((0.9..1.1).contains(&(ours / theirs)));

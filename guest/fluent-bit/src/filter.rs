@@ -188,6 +188,7 @@ impl Filter {
         // So that the next event looks around for itself.
         let now_ms = self.clock.read_for(Stamp::NEVER);
         self.bytes_in_chunk = 0;
+        self.room.forget_probe();
         if let Some(tick) = &self.last_tick {
             let covers = tick.tags.clone().unwrap_or_else(|| Tags::only(tag));
             self.tick_watch.note_tick(tag, &tick.text, &covers, &mut self.troubles);

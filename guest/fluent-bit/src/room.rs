@@ -11,8 +11,8 @@ const PROBE_BYTES: u64 = 1 << 20;
 /// What must be left of that for the next record.
 const MARGIN_BYTES: u64 = PROBE_BYTES / 2;
 
-/// A little under a second, so that each chunk of ticks has a probe of its own.
-const FRESH_MS: u64 = 900;
+/// How long a probe holds for events. Each chunk of ticks has its own.
+const FRESH_MS: u64 = 1000;
 
 pub struct Room {
     /// The folder on the disk of Fluent Bit's buffers, and the name of the probe there.
@@ -24,6 +24,10 @@ pub struct Room {
 impl Room {
     pub fn new(place: Option<(Folder, &'static str)>) -> Self {
         Self { place, known_bytes: 0, known_until_ms: 0 }
+    }
+
+    pub fn forget_probe(&mut self) {
+        self.known_until_ms = 0;
     }
 
     /// Whether one more record fits after `unstored_bytes` of others.

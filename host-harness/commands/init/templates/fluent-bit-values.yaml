@@ -20,7 +20,7 @@ tolerations:
 priorityClassName: system-node-critical
 {%- if distribution == Distribution::Kops %}
 
-# To ship with the instance's role, add the permissions under `additionalPolicies.control-plane` of the cluster.
+# To ship with the instance's role, add the permissions under `additionalPolicies.master` of the cluster.
 # A pod gets that role only if the instance group's `instanceMetadata.httpPutResponseHopLimit` is over 1, or with:
 # hostNetwork: true
 {%- endif %}
