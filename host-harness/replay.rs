@@ -62,6 +62,11 @@ impl Replay {
         emit(&records, self.is_dry_run, &mut self.outflow, &mut self.out)
     }
 
+    /// Frees the filter and the tables, so that the ladder's filters do not add to them.
+    pub fn into_outflow(self) -> Outflow {
+        self.outflow
+    }
+
     pub fn finish(&mut self) -> Result<Counters> {
         let Self { component, module, outflow, out, is_dry_run, .. } = self;
         let mut emit = |records: &[u8]| emit(records, *is_dry_run, outflow, out);

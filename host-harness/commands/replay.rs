@@ -100,8 +100,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let mut report =
         Report::new(&log, &replay.traffic, &replay.outflow, &counters, baseline.as_ref(), setting);
-    drop(replay.traffic);
-    ladder::climb(&mut report, &log, &policy, &replay.outflow, &args.ladder)?;
+    ladder::climb(&mut report, &log, &policy, &replay.into_outflow(), &args.ladder)?;
     if let Some(mut html) = html {
         html.write(report.to_html()?.as_bytes())?;
         html.finish()?;

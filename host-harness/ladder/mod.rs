@@ -124,7 +124,11 @@ fn steps(climb: &mut Climb, log: &Log, mut policy: PolicyFile) -> Result<()> {
     }
     policy = policy.with_compact();
     let left = left_of(log, &policy, trial::whole)?;
-    climb.add(Step::Compact, "+ compact = true", left, "whole bodies, until `auditfold expand`");
+    let gives_up = match left.bytes < climb.left.bytes {
+        true => "whole bodies, until auditfold expand restores them",
+        false => "nothing: it saves no more here",
+    };
+    climb.add(Step::Compact, "+ compact = true", left, gives_up);
     let setting = &climb.report.setting;
     let mut stricter = None;
     if !setting.source.is_managed() && setting.audit_policy.is_none() {
