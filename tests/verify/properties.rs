@@ -34,7 +34,10 @@ fn honest_logs() -> impl Strategy<Value = Pair> {
 type Damage = fn(&mut Pair, [Index; 2]) -> Option<()>;
 
 const DAMAGES: [(&str, Damage); 8] = [
-    ("drop a record", |pair, [one, _]| Some(pair.records.remove(one.index(pair.records.len()))).map(drop)),
+    ("drop a record", |pair, [one, _]| {
+        pair.records.remove(one.index(pair.records.len()));
+        Some(())
+    }),
     ("repeat a record", |pair, [one, place]| {
         pair.records.insert(place.index(pair.records.len()), one.get(&pair.records).clone());
         Some(())
