@@ -73,15 +73,7 @@ fn the_effective_policy_has_every_rule_and_works_as_a_policy() {
     let effective = stdout(auditfold().args(["check", "--effective"]).arg(file(policy).path()));
     assert_says(&effective, &["full_body_every", "name = \"secret-polling\"", "name = \"lease-renewal\""]);
     let flood = Flood::of(&[], |_| request(OPERATOR, "get", "/secrets", "one"));
-    let [written_out, original] = [&*effective, policy].map(|policy| {
-        let record = |line: &str| {
-            let mut record: serde_json::Value = serde_json::from_str(line).unwrap();
-            record["folded"]["policy"].take();
-            record
-        };
-        filtered(policy, flood.log.clone()).lines().map(record).collect::<Vec<_>>()
-    });
-    assert_eq!(written_out, original);
+    assert_eq!(filtered(&effective, flood.log.clone()), filtered(policy, flood.log));
 }
 
 #[test]
