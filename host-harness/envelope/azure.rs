@@ -2,7 +2,7 @@
 
 use serde::de::IgnoredAny;
 
-use super::compact;
+use super::respell;
 
 /// Columns and their fields, in the API server's order, and whether the value is an object or a list.
 const COLUMNS: [(&str, &str, bool); 15] = [
@@ -37,9 +37,9 @@ pub fn event(cell: impl Fn(&str) -> Option<String>) -> Vec<u8> {
         };
         event.extend_from_slice(format!(",\"{field}\":").as_bytes());
         if is_nested && serde_json::from_str::<IgnoredAny>(&text).is_ok() {
-            compact::append(&text, &mut event);
+            respell::append(&text, &mut event);
         } else {
-            compact::append(&serde_json::Value::from(text).to_string(), &mut event);
+            respell::append(&serde_json::Value::from(text).to_string(), &mut event);
         }
     }
     event.push(b'}');

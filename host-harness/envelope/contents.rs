@@ -4,7 +4,7 @@ use memchr::memmem;
 
 use super::members::Members;
 use super::platform::Platform;
-use super::{azure, cloudwatch, compact, gke, list};
+use super::{azure, cloudwatch, gke, list, respell};
 use crate::event::{Text, before_the_cut};
 
 /// The names under which exports keep the logged line, best first.
@@ -122,7 +122,7 @@ impl Opener<'_> {
 
     fn push_unreadable(&mut self, json: &str) {
         let mut bytes = Vec::new();
-        compact::append(json, &mut bytes);
+        respell::append(json, &mut bytes);
         self.push(bytes, false);
     }
 
@@ -161,7 +161,7 @@ impl Opener<'_> {
             self.contents.is_bare = depth == 0;
             // The items of an EventList leave out what the log file would have.
             let mut bytes = Vec::with_capacity(json.len());
-            compact::append(json, &mut bytes);
+            respell::append(json, &mut bytes);
             if depth > 0 && ["kind", "apiVersion", "folded"].iter().all(|key| members.get(key).is_none()) {
                 bytes.splice(1..1, *br#""kind":"Event","apiVersion":"audit.k8s.io/v1","#);
             }

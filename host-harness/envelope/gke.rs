@@ -3,8 +3,8 @@
 use memchr::memmem;
 use serde_json::{Map, Value, json};
 
-use super::compact;
 use super::members::Members;
+use super::respell;
 use crate::event::Event;
 
 /// The member of an entry that holds the request.
@@ -63,7 +63,7 @@ pub fn event(json: &str, members: &Members) -> Option<Vec<u8>> {
     });
     event.as_object_mut()?.retain(|_, value| !value.is_null());
     let mut bytes = Vec::with_capacity(json.len());
-    compact::append(&event.to_string(), &mut bytes);
+    respell::append(&event.to_string(), &mut bytes);
     Some(bytes)
 }
 

@@ -7,7 +7,6 @@
 pub mod azure;
 mod body;
 mod cloudwatch;
-mod compact;
 mod contents;
 mod entry;
 pub mod firehose;
@@ -16,6 +15,7 @@ mod list;
 mod members;
 pub mod otlp;
 mod platform;
+mod respell;
 
 pub use body::lines_of_document;
 pub use contents::{Contents, MESSAGE_KEYS, first_sign_of_event, is_event};

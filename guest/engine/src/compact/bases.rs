@@ -1,14 +1,17 @@
 //! The last body that came out for each object, in bounded memory.
 
 use alloc::vec::Vec;
+use core::cell::Cell;
 
 use hashbrown::HashTable;
 
-use crate::json::Spelling;
+use super::fingerprint;
+use super::writer::hex;
+use crate::json::{Json, Spelling};
 use crate::timestamp::Micros;
 
 /// What a base takes beside its text, with the room that a hash table leaves free.
-const OVERHEAD_BYTES: usize = 160;
+const OVERHEAD_BYTES: usize = 192;
 
 pub(super) struct Base {
     pub text: Vec<u8>,
@@ -17,9 +20,21 @@ pub(super) struct Base {
     pub at: Micros,
     /// The time of the whole body from which it can be rebuilt.
     pub whole_at: Micros,
+    /// A request and its response often have the same base.
+    fingerprint: Cell<Option<[u8; 16]>>,
 }
 
 impl Base {
+    pub fn new(text: Vec<u8>, spelling: Spelling, at: Micros, whole_at: Micros) -> Self {
+        Self { text, spelling, at, whole_at, fingerprint: Cell::new(None) }
+    }
+
+    /// In hex digits. `json` is the index of its text.
+    pub fn fingerprint(&self, json: Json) -> Option<Vec<u8>> {
+        self.fingerprint.set(self.fingerprint.get().or_else(|| fingerprint::of(json)));
+        Some(self.fingerprint.get()?.map(hex).as_flattened().to_vec())
+    }
+
     fn memory(&self) -> usize {
         OVERHEAD_BYTES + self.text.len()
     }

@@ -5,11 +5,10 @@
 
 use alloc::collections::BinaryHeap;
 use alloc::vec;
-use alloc::vec::Vec;
 
 use sha2::{Digest, Sha256};
 
-use super::writer::{Writer, hex};
+use super::writer::Writer;
 use crate::bytes::digit_count;
 use crate::json::{Json, Kind, NodeId, ROOT, Spelling};
 
@@ -20,7 +19,7 @@ enum Step {
 
 /// Nothing if the body has a number that a shipper might write another way.
 #[inline(never)]
-pub(super) fn of(json: Json) -> Option<Vec<u8>> {
+pub(super) fn of(json: Json) -> Option<[u8; 16]> {
     let mut out = Writer::new(Spelling::Bare);
     out.text.reserve(json.text.len());
     let mut steps = vec![Step::Member { id: ROOT, has_key: false }];
@@ -36,7 +35,8 @@ pub(super) fn of(json: Json) -> Option<Vec<u8>> {
             out.text.push(b',');
         }
         if has_key {
-            out.string(&json.key(node)).copy(b":");
+            push_string(&mut out, &json.key(node), node.key_has_escapes);
+            out.text.push(b':');
         }
         match (node.kind, node.value.of(json.text)) {
             (Kind::Object, _) => {
@@ -56,12 +56,23 @@ pub(super) fn of(json: Json) -> Option<Vec<u8>> {
                 json.children(id).for_each(|(id, _)| steps.push(Step::Member { id, has_key: false }));
                 steps.get_mut(start..)?.reverse();
             }
-            (Kind::String, _) => _ = out.string(&json.string(node)?),
+            (Kind::String, _) => push_string(&mut out, &json.string(node)?, node.value_has_escapes),
             (Kind::Number, number) if !is_exact_everywhere(number) => return None,
             (_, text) => _ = out.copy(text),
         }
     }
-    Some(Sha256::digest(&out.text).iter().take(16).flat_map(|&byte| hex(byte)).collect())
+    Sha256::digest(&out.text).first_chunk().copied()
+}
+
+/// A string that was written without escapes needs none.
+#[inline(always)]
+fn push_string(out: &mut Writer, text: &[u8], had_escapes: bool) {
+    if had_escapes {
+        out.string(text);
+    } else {
+        out.text.push(b'"');
+        out.copy(text).text.push(b'"');
+    }
 }
 
 /// A whole number that a double holds exactly.

@@ -86,14 +86,16 @@ impl Compactor {
             if let Some(request) = &request {
                 response.try_base(json, (json, request.id), request.whole_at, || Some(b"request".to_vec()));
             }
-            self.try_last_body(json, response, is_usable, seed);
+            if !response.is_short_enough(json) {
+                self.try_last_body(json, response, is_usable, seed);
+            }
         }
 
         let compact = with_differences(json, [&request, &response]);
         if compact.as_ref().map_or(json.text.len(), |(text, _)| text.len()) <= MAX_BASE_RECORD_BYTES {
             for body in request.iter().chain(&response) {
                 let (text, spelling) = (text_of(json, body.id).to_vec(), json.spelling);
-                self.bases.put(body.key, Base { text, spelling, at: time, whole_at: body.whole_at });
+                self.bases.put(body.key, Base::new(text, spelling, time, body.whole_at));
             }
         }
         compact
@@ -104,19 +106,25 @@ impl Compactor {
             && self.base_tape.scan(&base.text, 0, base.spelling, seed).is_some()
         {
             let base_json = self.base_tape.over(&base.text);
-            body.try_base(json, (base_json, ROOT), base.whole_at, || fingerprint::of(base_json));
+            body.try_base(json, (base_json, ROOT), base.whole_at, || base.fingerprint(base_json));
         }
     }
 }
 
 impl Body {
+    /// Whether another base could save too little to be worth its scan and its hash.
+    fn is_short_enough(&self, json: Json) -> bool {
+        let size = |text| json.spelling.size_of(text);
+        self.difference.as_ref().is_some_and(|text| size(text) < 200 + size(text_of(json, self.id)) / 8)
+    }
+
     /// Takes the difference from `base` if that is the shortest way so far to write the body.
     fn try_base(
         &mut self,
         json: Json,
         base: (Json, NodeId),
         whole_at: Micros,
-        name: impl Fn() -> Option<Vec<u8>>,
+        name: impl FnOnce() -> Option<Vec<u8>>,
     ) {
         let size = |text: &[u8]| json.spelling.size_of(text);
         let shortest = match &self.difference {
