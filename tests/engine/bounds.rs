@@ -1,6 +1,7 @@
 //! Memory and the state folder stay bounded, and nothing is lost to the bounds.
 
-use auditfold::filter::FluentBitModule;
+use auditfold::filter::{Component, FluentBitModule};
+use auditfold::policy_file::PolicyFile;
 
 use super::hosts::{TICK, component, drain, fold, metric, module};
 use crate::support::events::{Event, file, log, time};
@@ -119,4 +120,24 @@ fn after_a_million_events_memory_and_the_state_folder_have_stopped_growing() {
         later_memory <= memory + memory / 50 && later_disk <= disk + disk / 50 && memory < 24_000_000,
         "{peaks:?}"
     );
+}
+
+#[test]
+fn restored_counts_take_no_more_memory_than_they_did_before() {
+    let journalled = || Component::with_journal(&PolicyFile::from_text("max_memory = \"64MB\"")).unwrap();
+    let templates = [0, 1, 2, 3, 4, 5, 6, 7].map(|caller: u64| {
+        let mut letters = fastrand::Rng::with_seed(caller);
+        let own: String = (0..1500).map(|_| letters.alphanumeric()).collect();
+        read_of(0).by(&format!("system:node:{caller}")).set("/user/extra/own", own).line(0, 0.0)
+    });
+    let mut before = journalled();
+    for batch in 0..40 {
+        let line = |object: usize| templates[object % 8].replace("pod-0", &format!("{batch:02}-{object:03}"));
+        before.handle(&file(&(0..1000).map(line).collect::<Vec<_>>()).repeat(2)).unwrap();
+    }
+    let (mut after, mut journal) = (journalled(), Vec::new());
+    before.write_snapshot(&mut journal).unwrap();
+    assert_eq!(after.restore(&journal[..]).unwrap().counts, 40_000);
+    let memory = after.counters().unwrap().memory_bytes;
+    assert!(memory < before.counters().unwrap().memory_bytes / 2, "{memory}");
 }

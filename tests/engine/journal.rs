@@ -92,38 +92,3 @@ fn a_journal_of_a_later_release_is_left_alone_and_nothing_is_dropped() {
     let error = Component::with_journal(&PolicyFile::default()).unwrap().restore(&journal[..]).unwrap_err();
     assert!(error.to_string().contains(&format!("format version {}", FORMAT_VERSION + 1)), "{error}");
 }
-
-#[test]
-fn write_v2_sample() {
-    use crate::support::events::time;
-    let no_op = Event::write("update", "example.com/widgets", serde_json::json!({"spec": 1}), [7, 7]);
-    let update = Event::new("update", "/pods", "web").set("/objectRef/resourceVersion", "5");
-    let _ = time;
-    let kinds = [Event::read(), no_op, update];
-    let mut input = log((0..12).map(|turn| kinds[turn % 3].clone()), 20.0);
-    let folder = repository("tests/data/state/v2");
-    std::fs::create_dir_all(&folder).unwrap();
-    let save = |name: &str, bytes: &[u8]| std::fs::write(folder.join(name), bytes).unwrap();
-
-    let mut component = Component::with_journal(&PolicyFile::default()).unwrap();
-    let mut journal = Vec::new();
-    component.write_snapshot(&mut journal).unwrap();
-    component.begin().unwrap();
-    component.handle(&file(&input)).unwrap();
-    journal.extend(component.commit(Some((1, 2))).unwrap());
-    save("component.journal", &journal);
-    save("component.records", &drain(&mut component));
-
-    let mut module = module("");
-    input.push(Event::read().line(99, 330.0));
-    module.handle(&file(&input)).unwrap();
-    let journal = module.stop().state.unwrap().files.remove("journal").unwrap();
-    save("module.journal", &journal);
-    let reread = FluentBitModule::wrap(input.last().unwrap().as_bytes());
-    save("module.reread", &reread);
-    let mut module = started_on(journal);
-    let mut records = vec![module.call("audit", &reread).unwrap().unwrap()];
-    records
-        .extend(std::iter::from_fn(|| module.call("tick", br#"{"auditfold":"tick","tags":"*"}"#).unwrap()));
-    save("module.records", &file(&records));
-}
