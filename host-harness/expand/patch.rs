@@ -9,12 +9,14 @@ use crate::envelope::Members;
 /// The engine reads no deeper JSON.
 const MOST_DEPTH: usize = 128;
 
+type Children<'j> = Vec<(String, Node<'j>)>;
+
 enum Node<'j> {
     /// Not opened yet.
     Written(&'j str),
-    Object(Vec<(String, Node<'j>)>),
+    Object(Children<'j>),
     /// With empty keys.
-    Array(Vec<(String, Node<'j>)>),
+    Array(Children<'j>),
 }
 
 /// An error says which operation does not fit.
@@ -59,7 +61,7 @@ impl<'j> Node<'j> {
     }
 
     /// The members, and the place among them that a step of a JSON Pointer names.
-    fn find(&mut self, step: &str) -> Option<(&mut Vec<(String, Self)>, Option<usize>)> {
+    fn find(&mut self, step: &str) -> Option<(&mut Children<'j>, Option<usize>)> {
         if let Self::Written(json) = *self {
             let entries = || serde_json::from_str::<Vec<&RawValue>>(json).ok();
             *self = match Members::of(json) {

@@ -196,11 +196,6 @@ impl Log {
         self.files.iter().map(|file| &file.source).chain(&self.skipped).any(|source| source.is_at(path))
     }
 
-    /// Whether the stored order is the order of writing: one file, oldest first.
-    pub fn is_one_stream(&self) -> bool {
-        matches!(&self.files[..], [file] if !file.survey.is_mostly_backward())
-    }
-
     /// Whether the files hold nothing but the lines: no prefixes, wrappers or carriage returns.
     pub fn is_bare(&self) -> bool {
         self.files.iter().all(|file| file.text_bytes <= file.survey.bytes)

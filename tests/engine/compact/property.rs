@@ -98,7 +98,7 @@ fn however_a_body_is_spelled_or_damaged_it_comes_back_as_it_was() {
             let (start, end) = (line.find("\"spec\"").unwrap(), line.find("\"responseObject\"").unwrap());
             let body = line[start..end].replacen(from, to, 9);
             let body = if *is_damaged { damage.done_to(body) } else { body.into() };
-            [line[..start].as_bytes(), &body, line[end..].as_bytes()].concat()
+            [&line.as_bytes()[..start], &body, &line.as_bytes()[end..]].concat()
         };
         let input = file(&history.iter().zip(&flaws).map(spoil).collect::<Vec<_>>());
         assert!(expanded(&through_component(COMPACT, &input)) == through_component("", &input));
