@@ -54,7 +54,8 @@ class FluentBit:
     def _prepare(self, log: Path, the_filter: Section, exit_on_eof: bool) -> measure.Command:
         shutil.rmtree(self.folder, ignore_errors=True)
         (self.folder / "state").mkdir(parents=True)
-        tail: Section = {"name": "tail", "tag": "audit", "path": str(log), "read_from_head": "on", "file_cache_advise": "off"}
+        tail: Section = {"name": "tail", "tag": "audit", "path": str(log), "read_from_head": "on"}
+        tail |= {"file_cache_advise": "off"}
         tail |= {"buffer_chunk_size": "256K", "buffer_max_size": "64M", "exit_on_eof": "on" if exit_on_eof else "off"}
         output: Section = {"name": "file", "match": "audit", "file": "out.jsonl"}
         if the_filter is LUA:
