@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measures auditfold beside what a user would write instead, and prints a table.
 
-    bench/run.py [--rounds 5] [--auditfold PATH] [GROUP...]
+    bench/run.py [--rounds 3] [--auditfold PATH] [GROUP...]
 
 It takes Fluent Bit, wamrc and Vector from FLUENT_BIT, WAMRC, VECTOR or the PATH, and the whole storm, check-fold
 and crd-flood from AUDITFOLD_SHARED or ../shared. Whatever is missing is skipped or replaced, and it says so.
@@ -201,7 +201,7 @@ GROUPS: dict[str, Callable[[Benchmark], None]] = {
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default: all")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--auditfold", type=Path, help="default: a release build of this checkout")
     args = parser.parse_args()
     if unknown := set(args.groups) - set(GROUPS):
