@@ -64,6 +64,9 @@ fn worded(error: &serde_norway::Error) -> String {
         cause = cause.replacen("unknown field", "unknown key", 1)
             + ". The API server only warns of such a key and ignores it, which can widen a rule";
     }
+    if cause.contains("cannot start any token") {
+        cause += ". Indent with spaces and not tabs, and quote a value that starts with a symbol";
+    }
     format!("{place} {:.600}", printable(&cause))
 }
 

@@ -16,16 +16,30 @@ const NO_OP_RULE: &str = "no-op-write";
 const SAME_VERSION_RULE: &str = "same-version-update";
 const MOST_OBJECTS: usize = 200_000;
 
+/// One value for each object, in bounded memory.
+#[derive(Default)]
+struct Latest(AHashMap<u64, u64>);
+
+impl Latest {
+    /// Whether the value differs from the object's last one. Nothing if it had none.
+    fn differs(&mut self, event: &Event, value: u64) -> Option<bool> {
+        if self.0.len() >= MOST_OBJECTS {
+            self.0.clear();
+        }
+        self.0.insert(hash((event.resource(), event.object())), value).map(|before| before != value)
+    }
+}
+
 /// The filter, fed line by line.
 pub struct Fold {
     component: Component,
     /// The version against which each object was last updated.
-    versions: AHashMap<u64, u64>,
+    versions: Latest,
 }
 
 impl Fold {
     pub fn new(policy: &PolicyFile) -> Result<Self> {
-        Ok(Self { component: Component::new(policy)?, versions: AHashMap::new() })
+        Ok(Self { component: Component::new(policy)?, versions: Latest::default() })
     }
 
     /// Nothing for a line that is no event. Of the updates against one version, the first stands in for the last
@@ -33,13 +47,10 @@ impl Fold {
     pub fn handle(&mut self, line: &[u8], event: Option<&Event>) -> Result<Option<Verdict>> {
         let verdict = self.component.handle_traced(line)?.verdicts.pop();
         let Some((mut verdict, event)) = verdict.zip(event) else { return Ok(None) };
-        if verdict.rule == SAME_VERSION_RULE {
-            if self.versions.len() >= MOST_OBJECTS {
-                self.versions.clear();
-            }
-            let version = hash(&event.object_ref.resource_version);
-            let before = self.versions.insert(hash((event.resource(), event.object())), version);
-            verdict.action = if before == Some(version) { verdict.action } else { Action::Passed };
+        if verdict.rule == SAME_VERSION_RULE
+            && self.versions.differs(event, hash(&event.object_ref.resource_version)) != Some(false)
+        {
+            verdict.action = Action::Passed;
         }
         Ok(Some(verdict))
     }
@@ -67,11 +78,13 @@ pub struct Judgement {
 pub struct Judge {
     fold: Fold,
     novelties: Novelties,
+    /// The address and the client from which each object was last written.
+    writers: Latest,
 }
 
 impl Judge {
     pub fn new(policy: &PolicyFile) -> Result<Self> {
-        Ok(Self { fold: Fold::new(policy)?, novelties: Novelties::default() })
+        Ok(Self { fold: Fold::new(policy)?, novelties: Novelties::default(), writers: Latest::default() })
     }
 
     pub fn judge(&mut self, line: &[u8], event: Option<&Event>) -> Result<Judgement> {
@@ -93,7 +106,11 @@ impl Judge {
         let protection = inspection.protections.into_iter().next().filter(|_| !is_reached);
         let novelty = self.novelties.judge(event, &inspection.compared);
         let may_change = event.has_written() && !is_review(event) && event.object_ref.subresource != "token";
+        let has_new_writer = may_change
+            && self.writers.differs(event, hash((event.address(), &event.user_agent))) == Some(true);
         let is_change = match novelty {
+            // Without bodies, this is all that shows of another replica's taking a lock.
+            _ if has_new_writer && event.request_object.is_none() => true,
             Novelty::First => false,
             Novelty::Change | Novelty::Caller => true,
             _ if verdict.reason != "first" => true,

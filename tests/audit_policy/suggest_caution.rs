@@ -170,3 +170,20 @@ fn writes_keep_the_responses_by_which_they_fold() {
     assert_eq!(level(&yaml, &patch(1)), "RequestResponse", "{yaml}");
     assert_eq!(rules(&yaml)[0]["omitManagedFields"], true, "{yaml}");
 }
+
+#[test]
+fn a_log_from_eks_is_told_that_no_policy_can_be_set_there() {
+    let export = json!({"events": [{"logStreamName": "kube-apiserver-audit-0a1b", "message": Event::read().line(0, 0.0)}]});
+    let said = comments(&suggested(log_of(&[export.to_string()]).path(), None));
+    assert!(said.contains("managed control plane") && !said.contains("kubeadm"), "{said}");
+}
+
+#[test]
+fn a_newcomer_that_stays_is_named_and_a_takeover_without_bodies_is_kept() {
+    let elsewhere = |event: Event| event.set("/sourceIPs/0", "203.0.113.9");
+    let reads = suggest([flood(&Event::read()), flood(&elsewhere(Event::read()))].concat(), None);
+    assert!(comments(&reads).contains("from 203.0.113.9 (a new source address)"), "{reads}");
+    let renewals = (1..200)
+        .map(|it| if it < 20 { Event::lease_renewal(it) } else { elsewhere(Event::lease_renewal(it)) });
+    assert_eq!(level(&suggest(renewals, None), &Event::lease_renewal(1)), "Metadata");
+}

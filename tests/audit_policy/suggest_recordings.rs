@@ -29,6 +29,8 @@ fn lost_needles(recording: &Recording, out: &[u8]) -> Vec<String> {
         ids.filter(|id| lacks(id, "requestObject") || (is_review(id) && lacks(id, "responseObject")))
             .map(String::from),
     );
+    lost.sort();
+    lost.dedup();
     lost
 }
 

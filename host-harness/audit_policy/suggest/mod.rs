@@ -42,7 +42,7 @@ pub fn suggest(log: &Log, folding: &PolicyFile, current: Option<&AuditPolicyFile
     match &survey.obstacle {
         Some(obstacle) => Err(anyhow!("{obstacle}")),
         None if !survey.has_events => Err(log.no_events()),
-        None => Ok(Suggestion::of(log, folding, policy, &survey, judge)?.print(current)),
+        None => Ok(Suggestion::of(log, folding, policy, &survey, judge)?.print(current, log.platform())),
     }
 }
 

@@ -8,6 +8,7 @@ use crate::audit_policy::language::{AuditPolicy, Stage};
 use crate::audit_policy::parse::parse;
 use crate::audit_policy::spelling::comment;
 
+use crate::envelope::Platform;
 use crate::words::{counted, percent, percent_of, size};
 
 const WHERE_IT_GOES: [&str; 6] = [
@@ -23,12 +24,15 @@ const WHERE_IT_GOES: [&str; 6] = [
     "EKS, AKS and GKE take no Policy, and OpenShift only one of its own profiles.",
 ];
 
+const MANAGED: &str = "This log comes from a managed control plane, which takes no Policy of yours. There, only a fix of \
+    the caller makes the API server write less.";
+
 const STAND_IN: &str = "A stand-in for your current Policy, which was not given: it writes what this log shows. It \
     cannot know what yours leaves out or treats specially. Before you use this file, print it again with \
     --audit-policy CURRENT.yaml.";
 
 impl Suggestion {
-    pub(super) fn print(&self, current: Option<&AuditPolicyFile>) -> String {
+    pub(super) fn print(&self, current: Option<&AuditPolicyFile>, platform: Option<Platform>) -> String {
         let new = self.chosen.iter().zip(&self.saved).map(|(chosen, saved)| self.new_rule(chosen, *saved));
         let new: String = new.collect();
         let policy = current.and_then(|file| self.spliced(file, &new)).unwrap_or_else(|| {
@@ -36,7 +40,10 @@ impl Suggestion {
             let rules = self.policy.rules[self.chosen.len()..].iter().map(|rule| self.policy.spell(rule));
             [self.policy.head(), new, title, rules.collect()].concat()
         });
-        let paragraphs = [self.summary(current), WHERE_IT_GOES.map(String::from).into()].join(&String::new());
+        let is_managed = platform.is_some_and(Platform::is_managed);
+        let place = if is_managed { &[MANAGED][..] } else { &WHERE_IT_GOES };
+        let paragraphs =
+            [self.summary(current), place.iter().map(|&it| it.into()).collect()].join(&String::new());
         paragraphs.iter().map(|paragraph| comment(paragraph)).collect::<String>() + &policy
     }
 

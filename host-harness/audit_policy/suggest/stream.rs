@@ -12,13 +12,15 @@ use crate::audit_policy::language::{Level, Setting, Stage};
 use crate::audit_policy::request::Request;
 use crate::audit_policy::rewrite::stage;
 use crate::envelope::Members;
-use crate::event::Event;
 use crate::event::fields::hash;
 use crate::event::novelty::Novelty;
+use crate::event::{Event, SECOND, Time};
 
 /// A rule gives up no more events of one kind than a comment can name.
 const MOST_NAMED: usize = 10;
 const LEAST_REQUESTS_OF_A_FLOOD: u64 = 30;
+/// Callers that were there from the start have all shown up by then.
+const SETTLING_TIME: Time = 60 * SECOND;
 const MOST_HABITS: usize = 512;
 
 /// Bytes as the API server writes them, and those of them that folding lets out.
@@ -33,6 +35,16 @@ impl Bytes {
         self.written += length as u64;
         self.folded += if judgement.is_dropped { 0 } else { length as u64 };
     }
+}
+
+/// One way in which a request was made.
+struct Habit {
+    times: u64,
+    first: Example,
+    /// The address and the client.
+    origin: u64,
+    /// Its origin turned up when the stream was well under way, as that of a stolen credential would.
+    is_newcomer: bool,
 }
 
 #[derive(Default)]
@@ -55,8 +67,8 @@ pub struct Stream {
     pub answered_changes: u64,
     /// One more than can be named, at most.
     changes: Vec<Example>,
-    /// The ways in which the request was made, each with how often and the first time.
-    habits: AHashMap<u64, (u64, Example)>,
+    start: Option<Time>,
+    habits: AHashMap<u64, Habit>,
     has_countless_habits: bool,
 }
 
@@ -123,23 +135,28 @@ impl Stream {
             |pair: &&str| ["resourceVersion", "timeout", "continue"].iter().any(|it| pair.starts_with(it));
         let query: Vec<&str> = query.filter(|pair| !varies(pair)).collect();
         let habit = hash((user, &event.source_ips, &event.user_agent, event.code(), event.path(), query));
-        if let Some((times, _)) = self.habits.get_mut(&habit) {
-            *times += 1;
+        self.start = self.start.or_else(|| event.time());
+        if let Some(known) = self.habits.get_mut(&habit) {
+            known.times += 1;
         } else if self.habits.len() < MOST_HABITS && *room > 0 {
             *room -= 1;
             let why = judgement.novelty.map_or("rare among these requests", Novelty::meaning);
-            self.habits.insert(habit, (1, Example::of(event, why)));
+            let origin = hash((event.address(), &event.user_agent));
+            let is_late = event.time() > self.start.map(|start| start + SETTLING_TIME);
+            let is_newcomer = is_late && self.habits.values().all(|known| known.origin != origin);
+            self.habits
+                .insert(habit, Habit { times: 1, first: Example::of(event, why), origin, is_newcomer });
         } else {
             *room += std::mem::take(&mut self.habits).len();
             self.has_countless_habits = true;
         }
     }
 
-    /// The first request of each way that is rare among the others, oldest first.
+    /// The first request of each habit that is a newcomer, or rare among the others. The oldest comes first.
     fn oddities(&self) -> Vec<&Example> {
-        let usual = self.habits.values().map(|(times, _)| *times).max().unwrap_or(0);
-        let rare = self.habits.values().filter(|(times, _)| *times <= 2 || times * 20 <= usual);
-        let mut examples: Vec<&Example> = rare.map(|(_, example)| example).collect();
+        let usual = self.habits.values().map(|habit| habit.times).max().unwrap_or(0);
+        let odd = self.habits.values().filter(|it| it.is_newcomer || it.times <= 2 || it.times * 20 <= usual);
+        let mut examples: Vec<&Example> = odd.map(|habit| &habit.first).collect();
         examples.sort_by_key(|example| (&example.time, &example.audit_id));
         examples
     }
