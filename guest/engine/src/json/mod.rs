@@ -3,6 +3,7 @@
 //! It reads JSON where it lies, even inside another JSON string, which is how Fluent Bit hands over a line.
 
 mod cursor;
+mod node;
 mod recall;
 mod scan;
 mod string;
@@ -11,7 +12,8 @@ mod unescape;
 
 use alloc::string::String;
 
-pub(crate) use tape::{Json, Kind, Mark, Node, NodeId, ROOT, Tape};
+pub(crate) use node::{Kind, Mark, Node, NodeId, ROOT};
+pub(crate) use tape::{Json, Tape};
 pub(crate) use unescape::{Unescaped, unescaped_length};
 
 /// How the JSON text is written in the input.

@@ -6,8 +6,9 @@
 use hashbrown::HashTable;
 
 use super::cursor::Cursor;
+use super::node::UNCLOSED;
 use super::recall;
-use super::tape::{Container, UNCLOSED};
+use super::tape::Container;
 use super::{Json, Kind, Mark, Node, NodeId, Spelling, Tape};
 use crate::bytes::{Span, after, byte_at, digit_count, same};
 use crate::digest::Seed;

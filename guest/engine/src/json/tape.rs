@@ -2,54 +2,11 @@
 
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
-use core::cell::Cell;
 
+use super::node::{Kind, Mark, Node, NodeId};
 use super::recall::Recall;
 use super::{Spelling, Unescaped};
 use crate::bytes::{Span, same};
-
-pub(crate) type NodeId = u32;
-
-pub(crate) const ROOT: NodeId = 0;
-
-/// The `next` of a container whose end was never reached.
-pub(super) const UNCLOSED: NodeId = NodeId::MAX;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kind {
-    Object,
-    Array,
-    String,
-    Number,
-    Boolean,
-    Null,
-}
-
-/// What the comparison of events does with a value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mark {
-    Compared,
-    /// It may be anything, or absent.
-    Ignored,
-    /// It must be there, with any value of its form.
-    Masked,
-    /// A string of which parts are ignored.
-    PartlyIgnored,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Node {
-    /// Without its quotes. For an array element it is empty, at the start of the value.
-    pub key: Span,
-    /// With its quotes or brackets.
-    pub value: Span,
-    /// The first node after this one and its descendants.
-    pub next: NodeId,
-    pub kind: Kind,
-    pub key_has_escapes: bool,
-    pub value_has_escapes: bool,
-    pub mark: Cell<Mark>,
-}
 
 /// An object or array that a scan is inside.
 #[derive(Clone, Copy)]

@@ -3,22 +3,18 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+use super::context::{Context, MASK};
 use super::copier::Copier;
 use super::holes::{Filling, Hole, overlaps, push_hole, push_holes, push_holes_of_form};
 use super::marking::{Part, mark_event, mask};
 use super::uri::push_uri;
 use crate::bytes::{Span, after, between, head};
-use crate::digest::Seed;
-use crate::event::Event;
 use crate::event::form::{Form, is_number, time_at_start};
 use crate::json::{Json, Mark, Spelling, Tape, Unescaped, quoted};
-use crate::policy::{Policy, Rule, walk};
+use crate::policy::walk;
 
 /// Cannot occur in UTF-8, so it separates the parts of what is compared without ambiguity.
 pub(super) const SEPARATOR: u8 = 0xff;
-
-/// Stands for a value that has the form in which it is ignored. It cannot occur in UTF-8 either.
-pub(super) const MASK: u8 = 0xfe;
 
 #[derive(Default)]
 pub(super) struct Comparison {
@@ -29,14 +25,6 @@ pub(super) struct Comparison {
     /// Where the event names the binding that allowed it, if that is left for its key to judge.
     pub binding: Option<Span>,
     embedded_tape: Tape,
-}
-
-/// What decides how an event's partly ignored strings are compared.
-pub(super) struct Context<'a> {
-    pub event: &'a Event<'a>,
-    pub rule: Option<&'a Rule>,
-    pub policy: &'a Policy,
-    pub seed: Seed,
 }
 
 impl Comparison {

@@ -2,7 +2,8 @@
 
 use alloc::vec::Vec;
 
-use super::comparison::{Comparison, Context, push_separated};
+use super::comparison::{Comparison, push_separated};
+use super::context::Context;
 use super::copier::with_comma;
 use super::frame::Frame;
 use super::{Class, Evidence, Foldable, Time};

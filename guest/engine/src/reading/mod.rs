@@ -1,6 +1,7 @@
 //! Works out all that an input says by itself, before any earlier input is considered.
 
 mod comparison;
+mod context;
 mod copier;
 mod frame;
 mod holes;

@@ -3,7 +3,8 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
-use super::comparison::{Comparison, Context, SEPARATOR};
+use super::comparison::{Comparison, SEPARATOR};
+use super::context::Context;
 use super::frame::Frame;
 use super::key::classify;
 use super::log_lines::LogLine;

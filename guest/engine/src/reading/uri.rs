@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::comparison::{Context, MASK};
+use super::context::{Context, MASK};
 use super::holes::{Filling, Hole, push_hole, push_holes_of_form};
 use crate::bytes::{after, find, head};
 use crate::event::form::{Form, is_duration, is_number};
