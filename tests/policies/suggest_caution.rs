@@ -83,7 +83,8 @@ fn noise_of_no_known_form_is_only_offered() {
 #[test]
 fn a_value_of_a_known_form_is_a_change_where_it_means_something() {
     let update = |body| with_body(request(OPERATOR, "update", "example.com/widgets", "one"), body);
-    let bodies: [(&str, fn(i64) -> Value); 7] = [
+    type AtTurn = fn(i64) -> Value;
+    let bodies: [(&str, AtTurn); 7] = [
         ("metadata that selects", |turn| json!({"metadata": {"labels": {"epoch": (turn + 1).to_string()}}})),
         ("metadata that selects", |turn| json!({"metadata": {"labels": {"build": format!("b-{turn}")}}})),
         ("ask a controller", |turn| json!({"metadata": {"annotations": {"a.io/requestedAt": time(turn)}}})),

@@ -19,7 +19,8 @@ pub fn noisy(noise: impl Fn(i64) -> Value) -> Flood {
 
 #[test]
 fn noise_of_a_known_form_is_ignored_in_that_form_and_in_no_other() {
-    let sorts: [(&str, fn(i64) -> Value); 12] = [
+    type AtTurn = fn(i64) -> Value;
+    let sorts: [(&str, AtTurn); 12] = [
         ("ignore_times", |turn| time(turn).into()),
         ("ignore_times", |turn| time(turn / 3 * 3).into()),
         ("ignore_times", |turn| ((START + turn) * 1000).into()),

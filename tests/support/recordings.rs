@@ -31,15 +31,13 @@ pub struct Recording {
     pub needles: PathBuf,
     /// False for the repository's storm, which lacks the CRD flood and so saves less.
     pub complete: bool,
-    /// A rule that folds the steps of a cycle, which `auditfold verify` must be told of.
-    pub cycle_rule: Option<&'static str>,
 }
 
 impl Recording {
     /// `name.jsonl.zst` and `name.needles.tsv` in `recordings/`.
     pub fn named(name: &str) -> Self {
         let file = |ending| repository(&format!("recordings/{name}.{ending}"));
-        Self { path: file("jsonl.zst"), needles: file("needles.tsv"), complete: true, cycle_rule: None }
+        Self { path: file("jsonl.zst"), needles: file("needles.tsv"), complete: true }
     }
 
     /// Real controllers, logged with all bodies and stages.
@@ -69,7 +67,7 @@ impl Recording {
     /// The storm as it was recorded. It needs the reference material.
     pub fn whole_storm() -> Self {
         let file = |ending| reference(&format!("recordings/storm.{ending}"));
-        Self { path: file("jsonl.zst"), needles: file("needles.tsv"), complete: true, cycle_rule: None }
+        Self { path: file("jsonl.zst"), needles: file("needles.tsv"), complete: true }
     }
 
     /// For what must hold of either storm: the whole one where it is at hand.
@@ -96,8 +94,7 @@ impl Recording {
         let file = tempfile::NamedTempFile::new().unwrap();
         fs::write(&file, filtered).unwrap();
         let Some(check_fold) = shared("tools/check-fold") else {
-            let lossy = self.cycle_rule.map(|rule| format!("--lossy-rule={rule}"));
-            auditfold().arg("verify").arg(&self.path).arg(file.path()).args(lossy).assert().success();
+            auditfold().arg("verify").arg(&self.path).arg(file.path()).assert().success();
             assert_eq!(self.lost_needles(filtered), Vec::<String>::new());
             let ratio = self.read().len() as f64 / filtered.len() as f64;
             return assert!(ratio >= min_ratio, "{ratio:.1}x is under {min_ratio}x");
