@@ -4,23 +4,27 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 
+use crate::amount::Amount;
 use crate::input::Log;
 
 const MOST_BYTES: u64 = 256_000_000;
+/// Memory grows with the number of different events.
+const MOST_LINES: u64 = 100_000;
 /// An audit log compresses to well under this; a log that does not gives a shorter excerpt.
 const MOST_HELD_BYTES: usize = 32 << 20;
 
 /// Nothing if the whole log is small enough.
 pub fn of(log: &Log) -> Result<Option<Log>> {
-    if log.bytes() <= MOST_BYTES {
+    if log.bytes() <= MOST_BYTES && log.lines() <= MOST_LINES {
         return Ok(None);
     }
-    let (mut held, mut bytes, mut is_full) = (zstd::Encoder::new(Vec::new(), 1)?, 0, false);
+    let (mut held, mut sum, mut is_full) = (zstd::Encoder::new(Vec::new(), 1)?, Amount::default(), false);
     let read = log.for_each(|line| {
         held.write_all(line.bytes)?;
         held.write_all(b"\n")?;
-        bytes += line.bytes.len() as u64;
-        is_full = bytes >= MOST_BYTES || held.get_ref().len() >= MOST_HELD_BYTES;
+        sum.add(Amount::of_line(line.bytes));
+        is_full =
+            sum.bytes >= MOST_BYTES || sum.events >= MOST_LINES || held.get_ref().len() >= MOST_HELD_BYTES;
         // Only an error ends a visit early.
         if is_full { Err(io::Error::from(io::ErrorKind::StorageFull).into()) } else { Ok(()) }
     });

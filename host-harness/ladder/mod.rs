@@ -27,7 +27,7 @@ const WORTH_A_MENTION: f64 = 5.0;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Extent {
-    /// On the first 256 MB
+    /// On the first 100,000 events or 256 MB
     Quick,
     /// On all of the log, which takes about ten times as long as a replay alone
     Whole,
