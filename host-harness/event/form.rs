@@ -20,6 +20,8 @@ pub enum Form {
     PastTime,
     /// A text in which present times stand. The rest of it is compared.
     TimesWithin,
+    /// A list's `continue` token. All of it but the version is compared.
+    PageToken,
     Number,
     Duration,
 }
@@ -35,6 +37,7 @@ impl Form {
             Self::Anything => true,
             Self::Number => is_number(text),
             Self::Duration => is_duration(text),
+            Self::PageToken => false,
             _ => time_in(text).is_some_and(|time| self.is_near(time, now)),
         }
     }

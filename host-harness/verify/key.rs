@@ -129,6 +129,9 @@ fn reduced(value: &Value, ignored: &Ignored, now: Option<Time>, into_strings: bo
         Value::String(text) if ignored.arrived().any(|form| form == Form::TimesWithin) => {
             digest(('~', around_present_times(text, now)))
         }
+        Value::String(text) if ignored.arrived().any(|form| form == Form::PageToken) => {
+            digest(('>', of_continue_token(text).ok_or(text)))
+        }
         Value::String(text) => digest(('"', text)),
         Value::Number(number) => match number.as_f64().filter(|it| it.abs() < 9e15) {
             Some(exact) => digest(('0', exact.to_bits())),

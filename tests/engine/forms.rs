@@ -134,14 +134,18 @@ fn each_binding_passes_once_and_then_folds_with_the_others() {
 #[test]
 fn the_version_in_a_continue_token_is_ignored_and_its_place_in_the_list_is_not() {
     use base64::Engine;
-    let page = |(version, start): (u64, &str)| {
+    let token = |(version, start): (u64, &str)| {
         let token = json!({"v": "meta.k8s.io/v1", "rv": version, "start": start}).to_string();
-        Event::new("list", "/pods", "")
-            .query(&format!("continue={}", base64::prelude::BASE64_URL_SAFE_NO_PAD.encode(token)))
+        base64::prelude::BASE64_URL_SAFE_NO_PAD.encode(token)
     };
+    let list = || Event::new("list", "/pods", "");
+    let asking = |token| list().query(&format!("continue={token}"));
+    let answering =
+        |token| list().set("/responseObject", json!({"metadata": {"continue": token}, "items": []}));
     for base in [100, 1000, 10_000, 10_000_000_000] {
-        let pages = [(base, "a/b"), (base + 77, "a/b"), (base + 78, "a/c")].map(page);
-        assert_eq!(untouched("", pages), [0, 2]);
+        let pages = [(base, "a/b"), (base + 77, "a/b"), (base + 78, "a/c")].map(token);
+        assert_eq!(untouched("", pages.clone().map(asking)), [0, 2]);
+        assert_eq!(untouched("", pages.map(answering)), [0, 2]);
     }
     assert_eq!(untouched("", ["continue=a1", "continue=a2"].map(|query| Event::read().query(query))), [0, 1]);
 }

@@ -12,12 +12,13 @@ use crate::verify::group::Exact;
 use crate::verify::protection::Protection;
 use crate::verify::request::Request;
 
-const IGNORES: [(&str, Form); 7] = [
+const IGNORES: [(&str, Form); 8] = [
     ("ignore", Form::Anything),
     ("has_time", Form::PresentTime),
     ("ignore_times", Form::PresentTime),
     ("ignore_recent_times", Form::RecentTime),
     ("ignore_times_within", Form::TimesWithin),
+    ("ignore_token_versions", Form::PageToken),
     ("ignore_numbers", Form::Number),
     ("ignore_durations", Form::Duration),
 ];

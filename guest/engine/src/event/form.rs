@@ -24,16 +24,19 @@ pub(crate) enum Form {
     RecentTime,
     /// A text in which times of the form `Time` stand.
     TimesWithin,
+    /// A list's `continue` token, of which only the version is ignored.
+    PageToken,
     Number,
     Duration,
 }
 
 impl Form {
-    pub const KEYS: [(&str, Self); 6] = [
+    pub const KEYS: [(&str, Self); 7] = [
         ("has_time", Self::Time),
         ("ignore_times", Self::Time),
         ("ignore_recent_times", Self::RecentTime),
         ("ignore_times_within", Self::TimesWithin),
+        ("ignore_token_versions", Self::PageToken),
         ("ignore_numbers", Self::Number),
         ("ignore_durations", Self::Duration),
     ];
@@ -42,6 +45,7 @@ impl Form {
         match self {
             Self::Number => is_number(text),
             Self::Duration => is_duration(text),
+            Self::PageToken => false,
             _ => time_of(text).is_some_and(|time| present.is_near(time, self)),
         }
     }

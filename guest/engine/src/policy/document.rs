@@ -143,10 +143,13 @@ impl<'a> Entry<'a> {
         self.value.get_ref().as_table().map(|table| entries(self.text, table))
     }
 
+    /// For a value that need not be a list. An error would cost a pass over the text, to find its line.
+    pub fn items(&self) -> Option<Vec<Self>> {
+        Some(self.value.get_ref().as_array()?.iter().map(|value| Self { value, ..*self }).collect())
+    }
+
     pub fn list(&self) -> Result<Vec<Self>, Remark> {
-        let items =
-            self.value.get_ref().as_array().ok_or_else(|| self.expected("a list in square brackets"))?;
-        Ok(items.iter().map(|value| Self { value, ..*self }).collect())
+        self.items().ok_or_else(|| self.expected("a list in square brackets"))
     }
 
     /// Reads a string with `parse`, whose error is the cause.

@@ -68,15 +68,15 @@ impl Policy {
 }
 
 fn value(entry: &Entry) -> String {
-    match entry.list() {
-        Ok(items) => format!("[{}]", items.iter().map(scalar).collect::<Vec<_>>().join(", ")),
-        Err(_) => scalar(entry),
+    match entry.items() {
+        Some(items) => format!("[{}]", items.iter().map(scalar).collect::<Vec<_>>().join(", ")),
+        None => scalar(entry),
     }
 }
 
 fn scalar(entry: &Entry) -> String {
-    match (entry.string(), entry.whole_number()) {
-        (Ok(text), _) => quoted(text),
+    match (entry.value.get_ref().as_str(), entry.whole_number()) {
+        (Some(text), _) => quoted(text),
         (_, Some(number)) => format!("{number}"),
         _ => format!("{}", entry.boolean().unwrap_or_default()),
     }

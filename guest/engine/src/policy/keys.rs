@@ -17,7 +17,7 @@ pub(super) const POLICY_KEYS: [&str; 14] = [
     "rule",
 ];
 
-pub(super) const RULE_KEYS: [&str; 32] = [
+pub(super) const RULE_KEYS: [&str; 33] = [
     "name",
     "action",
     "users",
@@ -44,6 +44,7 @@ pub(super) const RULE_KEYS: [&str; 32] = [
     "ignore_times",
     "ignore_recent_times",
     "ignore_times_within",
+    "ignore_token_versions",
     "ignore_numbers",
     "ignore_durations",
     "writes",

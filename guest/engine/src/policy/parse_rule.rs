@@ -233,7 +233,7 @@ fn parse_ignored(entry: &Entry, writes: Writes) -> Result<Path, Remark> {
 }
 
 fn parse_reach(entry: &Entry) -> Result<Protections, Remark> {
-    if let Ok(all) = entry.boolean() {
+    if let Some(all) = entry.value.get_ref().as_bool() {
         return Ok(if all { Protections::ALL } else { Protections::NONE });
     }
     let named = Protection::ALL.map(|protection| (protection.name(), protection));

@@ -7,7 +7,7 @@ use super::context::{Context, MASK};
 use super::copier::Copier;
 use super::holes::{Filling, Hole, overlaps, push_hole, push_holes, push_holes_of_form};
 use super::marking::{Part, mark_event, mask};
-use super::uri::push_uri;
+use super::uri::{push_uri, token_without_version};
 use crate::bytes::{Span, after, between, head};
 use crate::event::form::{Form, is_number, time_at_start};
 use crate::json::{Json, Mark, Spelling, Tape, Unescaped, quoted};
@@ -62,9 +62,14 @@ impl Comparison {
                     let is_decisive = overlaps(&places.decisive, node.value);
                     let source = |place| string.literal_source_of(place).filter(|_| !is_decisive);
                     let parts = parts.iter().filter(|(holder, _)| *holder == id).map(|&(_, part)| part);
-                    match parts.clone().any(|part| matches!(part, Part::Json(..))) {
-                        true => self.push_embedded(&string.text, parts, &source, context),
-                        false => self.push_without_times(&string.text, &source, context),
+                    if parts.clone().any(|part| matches!(part, Part::Json(..))) {
+                        self.push_embedded(&string.text, parts, &source, context);
+                    } else if parts.clone().any(|part| matches!(part, Part::Times)) {
+                        self.push_without_times(&string.text, &source, context);
+                    } else {
+                        let [start, rest] =
+                            token_without_version(&string.text).unwrap_or([&string.text, b""]);
+                        push_separated(&mut self.compared, &[start, rest].concat());
                     }
                 }
             }

@@ -19,6 +19,7 @@ pub(super) enum Part<'p> {
     /// It holds JSON, in which a path goes on.
     Json(&'p [Step], Option<Form>),
     Times,
+    TokenVersion,
 }
 
 /// Returns the strings of which parts are ignored, but for the URI and the stale token.
@@ -35,13 +36,11 @@ pub(super) fn mark_event<'a>(
     for (path, form) in rule.map_or(&[][..], |rule| &rule.ignore) {
         let mut reached = |id, rest: &'a [Step]| {
             let holds_json = |node| matches!(json.content(node).of(json.text), [b'{' | b'[', ..]);
+            let is_text = || json.node(id).is_some_and(|node| node.kind == Kind::String);
             let part = match (rest, *form) {
                 ([], None) => return json.mark(id, Mark::Ignored),
-                ([], Some(Form::TimesWithin))
-                    if json.node(id).is_some_and(|node| node.kind == Kind::String) =>
-                {
-                    Part::Times
-                }
+                ([], Some(Form::TimesWithin)) if is_text() => Part::Times,
+                ([], Some(Form::PageToken)) if is_text() => Part::TokenVersion,
                 ([], Some(form)) => {
                     let source = |place| (!overlaps(&places.decisive, place)).then_some(place);
                     return mask(json, id, form, &event.present, holes, &source);

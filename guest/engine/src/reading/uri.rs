@@ -43,14 +43,20 @@ pub(super) fn push_uri(compared: &mut Vec<u8>, holes: &mut Vec<Hole>, context: &
                 push(&[name, b"=", &[MASK]]);
                 open_place().inspect(|&place| push_holes_of_form(holes, place, form, value));
             }
-            Treatment::Compare => match query::version_in_token(value)
-                .filter(|_| name == b"continue" && event.is_read)
-            {
-                Some((version, beside)) => push(&[name, b"=", &[MASK], beside, after(value, version.end())]),
-                None => push(&[place.of(&uri.text)]),
-            },
+            Treatment::Compare => {
+                match token_without_version(value).filter(|_| name == b"continue" && event.is_read) {
+                    Some([version, rest]) => push(&[name, b"=", version, rest]),
+                    None => push(&[place.of(&uri.text)]),
+                }
+            }
         }
     }
+}
+
+/// What stands for the version in a list's `continue` token, and the rest of the token.
+pub(super) fn token_without_version(token: &[u8]) -> Option<[&[u8]; 2]> {
+    let (version, beside) = query::version_in_token(token)?;
+    Some([head(&[MASK, b',', b'"', b's'], 1 + beside.len()), after(token, version.end())])
 }
 
 fn treatment(Parameter { name, value, .. }: Parameter, context: &Context) -> Treatment {
