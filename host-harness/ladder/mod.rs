@@ -27,7 +27,7 @@ const WORTH_A_MENTION: f64 = 5.0;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 pub enum Extent {
-    /// On the first 100,000 events or 256 MB
+    /// On at most the first 100,000 events or 256 MB
     Quick,
     /// On all of the log, which takes about ten times as long as a replay alone
     Whole,
@@ -84,7 +84,8 @@ pub fn climb(
         return Ok(());
     }
     let policy = policy.without_dry_run();
-    let excerpt = if options.ladder == Extent::Whole { None } else { excerpt::of(log)? };
+    let excerpt =
+        if options.ladder == Extent::Whole { None } else { excerpt::of(log, report.after().events)? };
     let left_of_excerpt = excerpt.as_ref().map(|log| left_of(log, &policy, trial::whole)).transpose()?;
     let log = excerpt.as_ref().unwrap_or(log);
     let mut climb = Climb { left: left_of_excerpt.unwrap_or(report.after()), report, left_of_excerpt };

@@ -132,3 +132,15 @@ fn the_upper_rungs_of_a_large_log_are_estimates() {
     );
     assert_eq!(step(&report, "suggest")["bytes"], report["bytes_out"]);
 }
+
+#[test]
+fn the_upper_rungs_of_a_log_with_many_callers_are_estimates() {
+    let read = event(0.0, "get", "pods", "web").to_string();
+    let log: String = (0..20_100)
+        .map(|caller| read.replace("serviceaccount:", &format!("serviceaccount:{caller}")) + "\n")
+        .collect();
+    let output =
+        crate::support::auditfold().args(["replay", "-", "--json"]).write_stdin(log).output().unwrap();
+    let report: Value = serde_json::from_slice(&output.stdout).unwrap();
+    assert_eq!(step(&report, "suggest")["is_estimate"], true);
+}
