@@ -34,6 +34,29 @@ pub use time::{
     MINUTE, SECOND, Time, format_time, has_year, minute_of, parse_moment, parse_stored_time, parse_time,
 };
 
+/// The top-level fields of `audit.k8s.io/v1`, which no shipper adds.
+pub const AUDIT_FIELDS: [&str; 19] = [
+    "kind",
+    "apiVersion",
+    "level",
+    "auditID",
+    "stage",
+    "requestURI",
+    "verb",
+    "user",
+    "impersonatedUser",
+    "authenticationMetadata",
+    "sourceIPs",
+    "userAgent",
+    "objectRef",
+    "responseStatus",
+    "requestObject",
+    "responseObject",
+    "requestReceivedTimestamp",
+    "stageTimestamp",
+    "annotations",
+];
+
 pub const ALL_NODES: &str = "system:node:*";
 
 #[derive(Default, Deserialize)]

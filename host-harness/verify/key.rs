@@ -11,33 +11,10 @@ use super::policy::{Ignored, Step};
 use super::request::{CREDENTIAL, Request};
 use super::shipper_fields::without_noise;
 use crate::event::form::{Form, around_present_times, is_digits, is_number, is_time};
-use crate::event::{Time, repeated_keys};
+use crate::event::{AUDIT_FIELDS, Time, repeated_keys};
 
 const MAX_AUDIT_ID: usize = 64;
 const REASON: &str = "authorization.k8s.io/reason";
-
-/// The top-level fields of `audit.k8s.io/v1`, which no shipper adds.
-const AUDIT_FIELDS: [&str; 19] = [
-    "kind",
-    "apiVersion",
-    "level",
-    "auditID",
-    "stage",
-    "requestURI",
-    "verb",
-    "user",
-    "impersonatedUser",
-    "authenticationMetadata",
-    "sourceIPs",
-    "userAgent",
-    "objectRef",
-    "responseStatus",
-    "requestObject",
-    "responseObject",
-    "requestReceivedTimestamp",
-    "stageTimestamp",
-    "annotations",
-];
 
 /// The parts of an event's key. Which of them must be equal in a repeat depends on the rule.
 pub struct Parts {

@@ -27,6 +27,12 @@ fn a_shippers_times_positions_and_record_ids_are_ignored_at_any_depth() {
 }
 
 #[test]
+fn nothing_is_ignored_in_what_the_api_server_says_of_an_authentication() {
+    let events = with_field("/authenticationMetadata/checkedAt", |number| time(number as f64).into());
+    assert_eq!(untouched("", events.clone()).len(), events.len());
+}
+
+#[test]
 fn any_other_field_of_a_shipper_is_compared_unless_the_policy_names_it() {
     let traced = || with_field("/meta/trace", |number| format!("t{number}").into());
     assert_eq!(untouched("", traced()), [0, 1, 2]);

@@ -2,6 +2,7 @@
 
 #![cfg(target_arch = "wasm32")]
 
+mod allocator;
 mod buffers;
 mod clock;
 mod filter;
@@ -17,15 +18,14 @@ mod wasi;
 
 use std::cell::UnsafeCell;
 
+use allocator::Allocator;
 use auditfold_engine::Output;
 use buffers::Buffers;
 use clock::Stamp;
 use filter::Filter;
 
-/// The standard allocator holds assertions, and takes more steps.
-// SAFETY: a module has one thread.
 #[global_allocator]
-static ALLOCATOR: talc::TalckWasm = unsafe { talc::TalckWasm::new_global() };
+static ALLOCATOR: Allocator = Allocator::new();
 
 /// State that lives between calls.
 struct Global<T>(UnsafeCell<T>);

@@ -2,30 +2,8 @@
 
 use serde_json::{Map, Value};
 
-use crate::event::{Event, LogLine, TIME_KEYS, split_prefix};
+use crate::event::{AUDIT_FIELDS, Event, LogLine, TIME_KEYS, split_prefix};
 
-/// The fields that the API server writes. Any other field of an audit event is a shipper's.
-const OWN_FIELDS: [&str; 19] = [
-    "kind",
-    "apiVersion",
-    "level",
-    "auditID",
-    "stage",
-    "requestURI",
-    "verb",
-    "user",
-    "impersonatedUser",
-    "sourceIPs",
-    "userAgent",
-    "objectRef",
-    "responseStatus",
-    "requestObject",
-    "responseObject",
-    "requestReceivedTimestamp",
-    "stageTimestamp",
-    "annotations",
-    "folded",
-];
 /// Without these a line says nothing, so they are never offered.
 const MEANING: [&str; 5] = ["msg", "message", "log", "err", "error"];
 
@@ -36,7 +14,7 @@ pub fn named_values(line: &[u8]) -> Vec<(String, String)> {
     match serde_json::from_slice::<Map<String, Value>>(json) {
         Ok(mut members) => {
             let is_event = Event::parse(&message).is_some();
-            members.retain(|key, _| !(is_event && OWN_FIELDS.contains(&&**key)));
+            members.retain(|key, _| !(is_event && (AUDIT_FIELDS.contains(&&**key) || key == "folded")));
             members.iter().for_each(|(name, value)| in_json(name, value, &mut found));
             in_text(&String::from_utf8_lossy(prefix), &mut found);
         }

@@ -1,6 +1,6 @@
 //! Compares texts.
 
-use super::{after, word};
+use super::word;
 
 /// `a == b`, which in WASM would compare a byte at a time.
 #[inline(always)]
@@ -16,6 +16,15 @@ pub(crate) fn is<const N: usize>(text: &[u8], name: &[u8; N]) -> bool {
         _ => same_ends::<4>(text, name).unwrap_or_else(|| text == name),
     })
 }
+
+/// Whether a text is one of these names.
+macro_rules! is_one_of {
+    ($text:expr, $($name:literal)|+) => {{
+        let text: &[u8] = $text;
+        $($crate::bytes::is(text, $name))||+
+    }};
+}
+pub(crate) use is_one_of;
 
 /// For texts of the same length.
 #[inline]
@@ -94,12 +103,20 @@ fn same_block<const N: usize>(a: &[u8; N], b: &[u8; N]) -> bool {
 
 /// How many bytes at the start of `a` and `b` are equal.
 pub(crate) fn common_length(a: &[u8], b: &[u8]) -> usize {
-    fn equal_blocks<const N: usize>(a: &[u8], b: &[u8], from: usize) -> usize {
-        let blocks = after(a, from).as_chunks::<N>().0.iter().zip(after(b, from).as_chunks::<N>().0);
-        from + N * blocks.take_while(|(a, b)| same_block(a, b)).count()
+    let (mut rest, mut other) = (a, b);
+    while let Some(((block, next), (other_block, other_next))) =
+        rest.split_first_chunk::<64>().zip(other.split_first_chunk::<64>())
+    {
+        let words = block.as_chunks::<8>().0.iter().zip(other_block.as_chunks::<8>().0);
+        for (index, (one, another)) in words.enumerate() {
+            if word(one) != word(another) {
+                let in_word = (word(one) ^ word(another)).trailing_zeros() as usize / 8;
+                return a.len() - rest.len() + 8 * index + in_word;
+            }
+        }
+        (rest, other) = (next, other_next);
     }
-    let equal = equal_blocks::<8>(a, b, equal_blocks::<64>(a, b, 0));
-    equal + after(a, equal).iter().zip(after(b, equal)).take_while(|(a, b)| a == b).count()
+    a.len() - rest.len() + rest.iter().zip(other).take_while(|(a, b)| a == b).count()
 }
 
 #[inline(always)]

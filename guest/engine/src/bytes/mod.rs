@@ -5,9 +5,9 @@ mod decimal;
 mod plain;
 mod search;
 
-pub(crate) use compare::{common_length, is, same, same_long, starts_with};
+pub(crate) use compare::{common_length, is, is_one_of, same, same_long, starts_with};
 pub(crate) use decimal::{digit_count, non_digits, parse_decimal, push_decimal, same_but_for_digits};
-pub(crate) use plain::{is_plain, past_plain, special_bytes};
+pub(crate) use plain::{first_special, is_plain, past_plain, special_bytes};
 pub(crate) use search::{bytes_equal_to, find, position, split_at_byte};
 
 /// A word with 1 in each byte.

@@ -16,15 +16,24 @@ fn is_plain_byte(byte: u8) -> bool {
     (0x20..0x80).contains(&byte) && byte != b'"' && byte != b'\\'
 }
 
+/// The place of the block's first byte that is not plain.
+#[inline(always)]
+pub(crate) fn first_special(block: &[u8; 32]) -> Option<usize> {
+    for (index, bytes) in block.as_chunks::<8>().0.iter().enumerate() {
+        let special = special_bytes(word(bytes));
+        if special != 0 {
+            return Some(8 * index + (special.trailing_zeros() / 8) as usize);
+        }
+    }
+    None
+}
+
 /// `text` from its first byte that is not plain.
 #[inline(always)]
 pub(crate) fn past_plain(mut text: &[u8]) -> &[u8] {
-    while let Some((block, rest)) = text.split_first_chunk::<32>() {
-        for (index, bytes) in block.as_chunks::<8>().0.iter().enumerate() {
-            let special = special_bytes(word(bytes));
-            if special != 0 {
-                return after(text, 8 * index + (special.trailing_zeros() / 8) as usize);
-            }
+    while let Some((block, rest)) = text.split_first_chunk() {
+        if let Some(at) = first_special(block) {
+            return after(text, at);
         }
         text = rest;
     }

@@ -6,7 +6,7 @@ use alloc::vec::Vec;
 use super::form::{Present, is_duration};
 use super::patch;
 use super::query::{self, Parameter};
-use crate::bytes::{Span, head, is, is_plain, parse_decimal, position, same, starts_with};
+use crate::bytes::{Span, head, is, is_one_of, is_plain, parse_decimal, position, same, starts_with};
 use crate::json::{Json, JsonType, Node, NodeId, ROOT, Unescaped};
 use crate::timestamp::{self, has_apiserver_shape};
 
@@ -48,6 +48,14 @@ pub(crate) struct ObjectRef<'a> {
     pub name: Text<'a>,
 }
 
+impl ObjectRef<'_> {
+    fn is_delegated_review(&self) -> bool {
+        is(&self.resource, b"tokenreviews") && is(&self.group, b"authentication.k8s.io")
+            || is_one_of!(&self.resource, b"subjectaccessreviews" | b"localsubjectaccessreviews")
+                && is(&self.group, b"authorization.k8s.io")
+    }
+}
+
 pub(crate) struct Event<'a> {
     pub user: Text<'a>,
     pub impersonated: Option<Text<'a>>,
@@ -67,6 +75,10 @@ pub(crate) struct Event<'a> {
     /// The keys of its annotations, except those about latency and authorization.
     pub annotation_keys: Vec<Text<'a>>,
     pub is_read: bool,
+    /// Whether it only says that the request came in.
+    pub is_receipt: bool,
+    /// Whether a server asks about its own caller.
+    pub is_delegated_review: bool,
     /// Whether its object may differ afterwards.
     pub may_have_written: bool,
     pub is_already_folded: bool,
@@ -125,6 +137,8 @@ impl<'a> Event<'a> {
             present: Present::new(b""),
             annotation_keys: Vec::new(),
             is_read: false,
+            is_receipt: false,
+            is_delegated_review: false,
             may_have_written: false,
             is_already_folded: false,
             is_well_formed: true,
@@ -143,7 +157,7 @@ impl<'a> Event<'a> {
             match key.len() {
                 4 if is(key, b"kind") => {
                     let kind = event.decisive_text(json, node);
-                    event.require(matches!(&*kind, b"Event"));
+                    event.require(is(&kind, b"Event"));
                 }
                 5 if is(key, b"level") => event.level = event.decisive_text(json, node),
                 7 if is(key, b"auditID") => {
@@ -181,6 +195,7 @@ impl<'a> Event<'a> {
                 11 if is(key, b"annotations") => event.read_annotations(json, id, node),
                 6 if is(key, b"folded") => event.is_already_folded = true,
                 10 if is(key, b"apiVersion") => {}
+                22 if is(key, b"authenticationMetadata") => {}
                 // Another filter's compact record, which would look like an event without bodies.
                 17 | 18 if is(key, b"requestObjectDiff") || is(key, b"responseObjectDiff") => {
                     event.is_already_folded = true
@@ -197,7 +212,9 @@ impl<'a> Event<'a> {
         }
         event.path_length = position(&event.uri.text, b'?').unwrap_or(event.uri.text.len());
         event.verb_bit = verb_bit(&event.verb);
-        event.is_read = matches!(&*event.verb, b"get" | b"list" | b"watch" | b"head");
+        event.is_read = is_one_of!(&event.verb, b"get" | b"list" | b"watch" | b"head");
+        event.is_receipt = is(&event.stage, b"RequestReceived");
+        event.is_delegated_review = event.object.as_ref().is_some_and(ObjectRef::is_delegated_review);
         event.may_have_written = !event.is_read && !event.verb.is_empty() && !event.is_write_without_effect();
         event
     }

@@ -3,22 +3,17 @@
 use super::audit::Event;
 use super::patch;
 use super::query::{self, Parameter};
-use crate::bytes::{Span, position, same, starts_with};
+use crate::bytes::{Span, is, is_one_of, position, same, starts_with};
 use crate::json::{Json, Node, NodeId};
 
 impl<'a> Event<'a> {
     pub(super) fn is_write_without_effect(&self) -> bool {
         // It deletes one object after another, and stops at the first error.
-        let may_be_partial = matches!(&*self.verb, b"deletecollection");
-        self.is_receipt()
+        let may_be_partial = is(&self.verb, b"deletecollection");
+        self.is_receipt
             || self.is_refused() && !may_be_partial
-            || self.is_delegated_review()
+            || self.is_delegated_review
             || self.is_honoured_dry_run()
-    }
-
-    /// Whether it only says that the request came in.
-    pub fn is_receipt(&self) -> bool {
-        matches!(&*self.stage, b"RequestReceived")
     }
 
     /// Not 400 or 406: the API server also answers those after a write, if it cannot put the object into the
@@ -40,25 +35,15 @@ impl<'a> Event<'a> {
             || self.object.as_ref().is_some_and(|object| is_built_in(&object.group))
     }
 
-    pub fn is_delegated_review(&self) -> bool {
-        self.object.as_ref().is_some_and(|object| {
-            matches!(
-                (&*object.group, &*object.resource),
-                (b"authentication.k8s.io", b"tokenreviews")
-                    | (b"authorization.k8s.io", b"subjectaccessreviews" | b"localsubjectaccessreviews")
-            )
-        })
-    }
-
     /// Whether this is a watch that only goes on from a version, and so does not list what exists.
     pub fn is_resumed_watch(&self) -> bool {
         // The API server takes the first value of a parameter, and decodes names, which we do not.
-        let version = self.parameters().find(|parameter| matches!(parameter.name, b"resourceVersion"));
+        let version = self.parameters().find(|parameter| is(parameter.name, b"resourceVersion"));
         let may_list = |parameter: Parameter| match parameter.name {
-            b"sendInitialEvents" => !matches!(parameter.value, b"false"),
+            b"sendInitialEvents" => !is(parameter.value, b"false"),
             name => position(name, b'%').is_some(),
         };
-        matches!(&*self.verb, b"watch")
+        is(&self.verb, b"watch")
             && version.is_some_and(|version| super::form::is_number(version.value))
             && !self.parameters().any(may_list)
     }
@@ -67,13 +52,13 @@ impl<'a> Event<'a> {
     /// afterwards, or the same update was accepted twice against one version.
     pub fn pins_a_version(&self, json: Json<'a>) -> bool {
         self.returned_version(json).is_some()
-            || matches!(&*self.verb, b"update") && version_in(json, self.places.request).is_some()
+            || is(&self.verb, b"update") && version_in(json, self.places.request).is_some()
     }
 
     /// Whether this is an update whose content is not logged, and that the API server accepted only because
     /// the object had the version in `objectRef`.
     pub fn is_update_against_a_version(&self, json: Json<'a>) -> bool {
-        matches!(&*self.verb, b"update")
+        is(&self.verb, b"update")
             && self.code == Some(200)
             && self.places.request.or(self.places.response).is_none()
             && self.sent_version(json).is_some()
@@ -94,9 +79,9 @@ impl<'a> Event<'a> {
         Some([self.sent_version(json)?, self.returned_version(json)?].map(|node| json.content(node)))
     }
 
-    pub fn has_moved_the_version(&self, json: Json<'a>) -> bool {
-        self.version_places(json)
-            .is_some_and(|[sent, returned]| !same(sent.of(json.text), returned.of(json.text)))
+    /// Nothing unless both versions are logged.
+    pub fn keeps_the_version(&self, json: Json<'a>) -> Option<bool> {
+        self.version_places(json).map(|[sent, returned]| same(sent.of(json.text), returned.of(json.text)))
     }
 
     /// Whether sending the request again leaves the object as the first one left it.
@@ -120,6 +105,6 @@ fn is_built_in(group: &[u8]) -> bool {
         scheduling storage storagemigration";
     match group.strip_suffix(b".k8s.io") {
         Some(name) => BEFORE_K8S_IO.split(|&byte| byte == b' ').any(|known| known == name),
-        None => matches!(group, b"" | b"apps" | b"autoscaling" | b"batch" | b"policy"),
+        None => is_one_of!(group, b"" | b"apps" | b"autoscaling" | b"batch" | b"policy"),
     }
 }

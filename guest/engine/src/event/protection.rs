@@ -3,7 +3,7 @@
 //! Published detection rules watch these, several by counting records, and none of them reads our counts.
 
 use super::audit::{Event, ObjectRef};
-use crate::bytes::{find, head, starts_with};
+use crate::bytes::{find, head, is, is_one_of, starts_with};
 use crate::glob::{Glob, any_matches};
 
 macro_rules! protections {
@@ -87,14 +87,14 @@ impl Protections {
 
     pub fn of(event: &Event, machines: &[Glob]) -> Self {
         let verb = &*event.verb;
-        let anonymous = matches!(&*event.user, b"system:anonymous" | b"system:unsecured");
+        let anonymous = is_one_of!(&event.user, b"system:anonymous" | b"system:unsecured");
         let is_refused = event.is_refused() || event.code >= Some(500);
-        let creates_or_deletes = matches!(verb, b"create" | b"delete") || event.code == Some(201);
+        let creates_or_deletes = is_one_of!(verb, b"create" | b"delete") || event.code == Some(201);
         let protections = event
             .annotation_keys
             .iter()
             .fold(Self::NONE, |all, key| all.with_annotation(key))
-            .with_if(matches!(&*event.stage, b"Panic"), Protection::Panic)
+            .with_if(is(&event.stage, b"Panic"), Protection::Panic)
             .with_if(event.code == Some(401), Protection::Unauthenticated)
             .with_if(event.code == Some(403), Protection::Forbidden)
             .with_if(anonymous && !is_health_probe(event), Protection::Anonymous)
@@ -102,15 +102,15 @@ impl Protections {
             .with_if(!anonymous && !any_matches(machines, &event.user), Protection::Person)
             .with_if(!anonymous && is_cli_client(&event.user_agent), Protection::CliClient)
             .with_if(
-                matches!(verb, b"proxy" | b"connect") || event.code == Some(101),
+                is_one_of!(verb, b"proxy" | b"connect") || event.code == Some(101),
                 Protection::Interactive,
             )
             .with_if(is_denial_by_admission(&event.message), Protection::PolicyViolation)
             // It may have deleted some objects before it was refused.
-            .with_if(matches!(verb, b"deletecollection"), Protection::CreateOrDelete)
+            .with_if(is(verb, b"deletecollection"), Protection::CreateOrDelete)
             .with_if(!event.is_read && event.code.is_some_and(|code| code >= 500), Protection::ServerError)
             .with_if(
-                creates_or_deletes && !is_refused && !event.is_delegated_review(),
+                creates_or_deletes && !is_refused && !event.is_delegated_review,
                 Protection::CreateOrDelete,
             );
         match &event.object {
@@ -121,16 +121,13 @@ impl Protections {
 
     fn with_those_of(self, object: &ObjectRef, event: &Event) -> Self {
         let (resource, subresource) = (&*object.resource, &*object.subresource);
-        let interactive = matches!(
+        let interactive = is_one_of!(
             subresource,
             b"exec" | b"attach" | b"portforward" | b"proxy" | b"log" | b"ephemeralcontainers"
         );
         self.with_if(interactive, Protection::Interactive)
-            .with_if(
-                matches!(subresource, b"token") || matches!(resource, b"tokenrequests"),
-                Protection::TokenRequest,
-            )
-            .with_if(matches!(resource, b"secrets") && !event.is_resumed_watch(), Protection::Secret)
+            .with_if(is(subresource, b"token") || is(resource, b"tokenrequests"), Protection::TokenRequest)
+            .with_if(is(resource, b"secrets") && !event.is_resumed_watch(), Protection::Secret)
             .with_if(starts_with(resource, b"selfsubject"), Protection::SelfReview)
             .with_if(!event.is_read && is_sensitive(object), Protection::SensitiveWrite)
     }
@@ -144,7 +141,7 @@ impl Protections {
             b"break-glass",
             b"pod-security.kubernetes.io/error",
         ];
-        self.with_if(matches!(key, b"audit.k8s.io/truncated"), Protection::Truncated)
+        self.with_if(is(key, b"audit.k8s.io/truncated"), Protection::Truncated)
             .with_if(signs.iter().any(|sign| find(key, sign).is_some()), Protection::PolicyViolation)
     }
 }
@@ -183,9 +180,10 @@ fn is_sensitive(object: &ObjectRef) -> bool {
         (b"coordination.k8s.io", _) => false,
         _ => match &*object.namespace {
             b"kube-system" => {
-                matches!(&*object.name, b"aws-auth" | b"kube-dns") || find(&object.name, b"coredns").is_some()
+                is_one_of!(&object.name, b"aws-auth" | b"kube-dns")
+                    || find(&object.name, b"coredns").is_some()
             }
-            b"openshift-dns" => matches!(&*object.name, b"dns-default"),
+            b"openshift-dns" => is(&object.name, b"dns-default"),
             _ => false,
         },
     }

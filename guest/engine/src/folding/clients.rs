@@ -33,20 +33,25 @@ pub(super) struct Client {
 }
 
 impl Client {
+    /// Notes a request that has a key, in case its credential is in use beside a newer one.
     #[inline(always)]
-    pub fn has_credential(&self, credential: u64) -> bool {
-        self.credential == credential
+    pub fn note_credential(&mut self, credential: u64, began: impl FnOnce() -> Option<Micros>) {
+        if credential != self.credential && credential != 0 {
+            self.other_heard = self.other_heard.max(began().unwrap_or(0));
+        }
     }
 
-    pub fn note_other_credential(&mut self, began: Micros) {
-        self.other_heard = self.other_heard.max(began);
+    /// Notes a read, and returns whether the client reads much more than before.
+    #[inline(always)]
+    pub fn note_read(&mut self, time: Micros) -> bool {
+        self.pace.note_read(time, SURGE_MARGIN)
     }
 
     /// Notes a request that has no key yet. Returns the credential whose key it may take over, if its own has
     /// replaced that one. The first request with a credential gets none, and so passes at all its stages.
     pub fn replaced_credential(&mut self, credential: u64, began: Micros, ended: Micros) -> Option<u64> {
         if credential == self.former_credential {
-            self.note_other_credential(began);
+            self.other_heard = self.other_heard.max(began);
             return None;
         }
         if credential != self.credential {
@@ -101,12 +106,10 @@ impl Clients {
         Some(client)
     }
 
-    /// Notes a read, and returns whether the client reads much more than before.
+    /// For a read: whether enough came before it to tell a surge.
     #[inline(always)]
-    pub fn note_read(&mut self, hash: u64, time: Micros, now_ms: u64) -> bool {
-        let knows_the_past = (time - *self.first_read.get_or_insert(time)).abs() >= 2 * PERIOD;
-        self.get(hash, now_ms).is_some_and(|client| client.pace.note_read(time, SURGE_MARGIN))
-            && knows_the_past
+    pub fn knows_the_past(&mut self, time: Micros) -> bool {
+        (time - *self.first_read.get_or_insert(time)).abs() >= 2 * PERIOD
     }
 
     /// Forgets those that were last seen before `before_ms`.

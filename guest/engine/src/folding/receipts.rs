@@ -8,6 +8,7 @@ use alloc::sync::Arc;
 use alloc::vec::Vec;
 
 use super::keys::Slot;
+use super::window::LONGEST_WRITE;
 use super::{Decision, Folding, Input};
 use crate::bytes::word;
 use crate::digest::Digest;
@@ -19,11 +20,10 @@ use crate::timestamp::Micros;
 /// An API server takes 200 writes at a time by default. Beyond this the oldest receipt is given up.
 const MAX_OPEN: usize = 256;
 
-/// The API server ends a write after 60 seconds.
-const MAX_WAIT_MS: u64 = 70_000;
+const MAX_WAIT_MS: u64 = LONGEST_WRITE as u64 / 1000;
 
 /// Names a request by both ends of its `auditID`, and, since clients can choose that, by the time that it began.
-type Ticket = [u64; 4];
+type Ticket = (u64, u64, u64, u64);
 
 #[derive(Clone)]
 pub(super) struct Receipt {
@@ -56,7 +56,7 @@ impl Receipts {
         if self.in_bucket.is_empty() {
             self.in_bucket = alloc::vec![0; 1 << BITS];
         }
-        let [id, _, _, fraction] = ticket?;
+        let (id, _, _, fraction) = ticket?;
         self.in_bucket.get_mut(((id ^ fraction).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - BITS)) as usize)
     }
 
@@ -82,12 +82,12 @@ fn ticket(stage: &WriteStage, text: &[u8]) -> Option<Ticket> {
     let (id, began) = (stage.audit_id.of(text), stage.received.of(text));
     let ([minute, fraction], _) = began.last_chunk::<16>()?.as_chunks() else { return None };
     let short = || id.iter().fold(0, |word, &byte| word << 8 | u64::from(byte));
-    Some([
+    Some((
         id.first_chunk().map_or_else(short, word),
         id.last_chunk().map_or(0, word),
         word(minute),
         word(fraction),
-    ])
+    ))
 }
 
 impl Folding {

@@ -9,7 +9,7 @@ use super::order::Versions;
 use super::window::{Fate, Order, Repeat, SURGE_WINDOW, Window};
 use super::{Decision, Folding, Input};
 use crate::policy::{Rule, RuleAction, Writes};
-use crate::reading::{Foldable, Time};
+use crate::reading::{Evidence, Foldable, Time};
 use crate::record::{Action, Carrier, Count, Label, Minutes, Packer, Reason, Totals};
 use crate::timestamp::Micros;
 
@@ -30,18 +30,11 @@ impl Folding {
             Time::Known(time) => Some(time),
         };
         let evidence = &event.evidence;
-        let slot = match self.keys.find_again(event.digest, &input.reading.memo.key) {
-            Some(slot) => {
-                if evidence.credential != 0 {
-                    self.note_credential(input, event);
-                }
-                slot
-            }
-            None => match self.take_over_key(input, event, time) {
-                Some(slot) => slot,
-                None => return self.admit(input, event, rule, time),
-            },
+        let known = self.keys.find_again(event.digest, &input.reading.memo.key);
+        let Some(slot) = known.or_else(|| self.take_over_key(input, event, time)) else {
+            return self.admit(input, event, rule, time);
         };
+        let client_surges = evidence.client != 0 && self.note_client(input, evidence, time);
         let mut order = Order::Any;
         if let Some(object) = input.reading.written {
             match rule.writes {
@@ -56,8 +49,9 @@ impl Folding {
                 }
                 Writes::Unchanged | Writes::Any => self.note_unordered_write(object, evidence, input.text),
             }
-        } else if evidence.is_paced {
-            self.note_read(event, slot, time);
+        }
+        if let Some(time) = time.filter(|_| evidence.is_paced) {
+            self.note_read(slot, time, client_surges);
         }
         let Some(key) = self.keys.get_mut(slot) else { return self.pass(input, Reason::NoRoom) };
         key.note_repeat(self.now_ms);
@@ -96,11 +90,20 @@ impl Folding {
         self.keys.get(slot).zip(time).is_some_and(|(key, time)| key.window.overlaps_first(time, began))
     }
 
+    /// For an event that has a key. Returns whether it is a read by a client that reads much more than before.
+    #[inline(always)]
+    fn note_client(&mut self, input: &Input, evidence: &Evidence, time: Option<Micros>) -> bool {
+        let read_at = time.filter(|_| evidence.is_paced);
+        let knows_the_past = read_at.is_some_and(|time| self.clients.knows_the_past(time));
+        let Some(client) = self.clients.get(evidence.client, self.now_ms) else { return false };
+        client.note_credential(evidence.credential, || self.times.read(evidence.received.of(input.text)));
+        read_at.is_some_and(|time| client.note_read(time)) && knows_the_past
+    }
+
     /// A surge of reads must not wait for the end of a long window.
-    #[inline(never)]
-    fn note_read(&mut self, event: &Foldable, slot: Slot, time: Option<Micros>) {
-        let Some((key, time)) = self.keys.get_mut(slot).zip(time) else { return };
-        let client_surges = self.clients.note_read(event.evidence.client, time, self.now_ms);
+    #[inline(always)]
+    fn note_read(&mut self, slot: Slot, time: Micros, client_surges: bool) {
+        let Some(key) = self.keys.get_mut(slot) else { return };
         if key.window.note_read(time, client_surges) && key.due_ms.is_none() {
             // A minute after the window ends, so that the next read usually carries the count before.
             key.due_ms = Some(self.now_ms.saturating_add(SURGE_WINDOW as u64 / 1000 + 60_000));
@@ -122,7 +125,8 @@ impl Folding {
         if let Some(object) = input.reading.written {
             self.note_first_write(object, slot, input, &event.evidence, rule);
         } else if event.evidence.is_paced {
-            self.clients.note_read(event.evidence.client, time, self.now_ms);
+            self.clients.knows_the_past(time);
+            self.clients.get(event.evidence.client, self.now_ms).map(|client| client.note_read(time));
         }
         Decision::pass(Reason::First)
     }

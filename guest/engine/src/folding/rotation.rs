@@ -27,16 +27,4 @@ impl Folding {
         self.keys.rename(slot, event.digest);
         Some(slot)
     }
-
-    /// For an event that has a key: notes whether its credential is in use beside a newer one.
-    #[inline(never)]
-    pub(super) fn note_credential(&mut self, input: &Input, event: &Foldable) {
-        let evidence = &event.evidence;
-        if let Some(client) = self.clients.get(evidence.client, self.now_ms)
-            && !client.has_credential(evidence.credential)
-            && let Some(began) = self.times.read(evidence.received.of(input.text))
-        {
-            client.note_other_credential(began);
-        }
-    }
 }

@@ -41,7 +41,7 @@ const SURGE_MARGIN: u32 = 10;
 pub(super) const SURGE_WINDOW: Micros = 240 * SECOND;
 
 /// The API server ends a write after 60 seconds.
-const LONGEST_WRITE: Micros = 70 * SECOND;
+pub(super) const LONGEST_WRITE: Micros = 70 * SECOND;
 
 /// How a write stands to the one before it.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -4,8 +4,9 @@ use core::hint::cold_path;
 
 use super::Spelling;
 use super::string::remainder;
-use crate::bytes::{Span, byte_at, past_plain};
+use crate::bytes::{Span, after, byte_at, first_special, head, past_plain};
 
+#[derive(Clone, Copy)]
 pub(super) struct Cursor<'a, const QUOTED: bool> {
     rest: &'a [u8],
     /// Of the whole text.
@@ -14,8 +15,6 @@ pub(super) struct Cursor<'a, const QUOTED: bool> {
 }
 
 impl<'a, const QUOTED: bool> Cursor<'a, QUOTED> {
-    /// The first byte of a quote.
-    pub const QUOTE: u8 = if QUOTED { b'\\' } else { b'"' };
     pub const QUOTE_BYTES: usize = if QUOTED { 2 } else { 1 };
     const SPELLING: Spelling = if QUOTED { Spelling::Quoted } else { Spelling::Bare };
 
@@ -65,45 +64,75 @@ impl<'a, const QUOTED: bool> Cursor<'a, QUOTED> {
         }
     }
 
-    /// Moves past white space to the next byte, and returns it; 0 at the end or at a stray escape.
     #[inline(always)]
-    pub fn token(&mut self) -> u8 {
-        match *self.rest {
-            [b'\\', b'"', ..] if QUOTED => b'\\',
-            [byte, ..] if byte > b' ' && !(QUOTED && byte == b'\\') => byte,
-            _ => {
-                cold_path();
-                let (rest, escapes, byte) = Self::past_space(self.rest);
-                self.rest = rest;
-                self.quoting += escapes;
-                byte
-            }
+    pub fn take_quote(&mut self) -> bool {
+        if QUOTED { self.take(b"\\\"") } else { self.take(b"\"") }
+    }
+
+    /// Moves past a key and its colon, if the key is short and plain and no white space is around it, as nearly always.
+    /// Returns the key and its first byte.
+    #[inline(always)]
+    pub fn take_usual_key(&mut self) -> Option<(Span, u8)> {
+        let mut ahead = Self { rest: self.rest.first_chunk::<40>()?, ..*self };
+        ahead.take_quote().then_some(())?;
+        let (first_byte, length) = (byte_at(ahead.rest, 0), first_special(ahead.rest.first_chunk()?)?);
+        let end = u32::from_le_bytes(*after(ahead.rest, length).first_chunk()?);
+        let is_closed = match QUOTED {
+            true => end << 8 == u32::from_le_bytes(*b"\0\\\":"),
+            false => end as u16 == u16::from_le_bytes(*b"\":"),
+        };
+        let start = self.at() + Self::QUOTE_BYTES;
+        is_closed.then(|| self.skip(length + 2 * Self::QUOTE_BYTES + 1, 2 * (Self::QUOTE_BYTES - 1)))??;
+        Some((Span::new(start, start + length), first_byte))
+    }
+
+    /// The same for any key. Returns the cursor after the colon, the key, and whether that has escapes.
+    #[inline(never)]
+    pub fn past_any_key(mut self) -> Option<(Self, Span, bool)> {
+        (self.take_quote() || self.skip_space() && self.take_quote()).then_some(())?;
+        let (start, has_escapes) = (self.at(), self.finish_string()?);
+        let key = Span::new(start, self.at() - Self::QUOTE_BYTES);
+        (self.take(b":") || self.skip_space() && self.take(b":")).then_some((self, key, has_escapes))
+    }
+
+    /// Moves past white space to the next byte, and returns it; 0 at the end.
+    #[inline(always)]
+    pub fn token(&mut self) -> u32 {
+        if !matches!(self.rest, [b'!'..=b'[' | b']'.., ..]) {
+            self.skip_space();
         }
+        byte_at(self.rest, 0).into()
+    }
+
+    #[inline(always)]
+    pub fn is_at_quote(mut self) -> bool {
+        self.take_quote()
+    }
+
+    /// Returns whether there was any white space to move past.
+    #[inline(always)]
+    pub fn skip_space(&mut self) -> bool {
+        let (length, escapes) = Self::measure_space(self.rest);
+        length > 0 && self.skip(length, escapes).is_some()
     }
 
     #[inline(never)]
-    fn past_space(text: &[u8]) -> (&[u8], usize, u8) {
-        let (space, rest) = text.split_at_checked(Self::SPELLING.space_length(text)).unwrap_or_default();
-        let escapes = space.iter().filter(|&&byte| byte == b'\\').count();
-        let is_stray = QUOTED && byte_at(rest, 0) == b'\\' && byte_at(rest, 1) != b'"';
-        (rest, escapes, if is_stray { 0 } else { byte_at(rest, 0) })
+    fn measure_space(text: &[u8]) -> (usize, usize) {
+        let space = head(text, Self::SPELLING.space_length(text));
+        (space.len(), space.iter().filter(|&&byte| byte == b'\\').count())
     }
 
-    /// Moves past the string whose opening quote is next. Returns its content, and whether that has escapes.
+    /// Moves past the rest of a string whose opening quote was taken. Returns whether it has escapes.
     #[inline(always)]
-    pub fn string(&mut self) -> Option<(Span, bool)> {
-        self.advance(Self::QUOTE_BYTES)?;
-        let start = self.at();
+    pub fn finish_string(&mut self) -> Option<bool> {
         self.rest = past_plain(self.rest);
-        let mut has_escapes = false;
-        if !(if QUOTED { self.take(b"\\\"") } else { self.take(b"\"") }) {
-            cold_path();
-            let remainder = remainder::<QUOTED>(self.rest)?;
-            self.advance(remainder.length + Self::QUOTE_BYTES)?;
-            has_escapes = remainder.has_escapes;
-            self.quoting += remainder.quoting;
+        self.quoting += 2 * (Self::QUOTE_BYTES - 1);
+        if self.take_quote() {
+            return Some(false);
         }
-        self.quoting += if QUOTED { 2 } else { 0 };
-        Some((Span::new(start, self.at() - Self::QUOTE_BYTES), has_escapes))
+        cold_path();
+        let remainder = remainder::<QUOTED>(self.rest)?;
+        self.skip(remainder.length + Self::QUOTE_BYTES, remainder.quoting)?;
+        Some(remainder.has_escapes)
     }
 }

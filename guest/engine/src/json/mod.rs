@@ -3,6 +3,7 @@
 //! It reads JSON where it lies, even inside another JSON string, which is how Fluent Bit hands over a line.
 
 mod cursor;
+mod marks;
 mod node;
 mod recall;
 mod scan;
@@ -12,7 +13,8 @@ mod unescape;
 
 use alloc::string::String;
 
-pub(crate) use node::{JsonType, Mark, Node, NodeId, ROOT};
+pub(crate) use marks::Mark;
+pub(crate) use node::{JsonType, Node, NodeId, ROOT};
 pub(crate) use tape::{Json, Tape};
 pub(crate) use unescape::{Unescaped, unescaped_length};
 

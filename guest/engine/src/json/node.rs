@@ -1,7 +1,5 @@
 //! One value of a JSON text, as the tape has it.
 
-use core::cell::Cell;
-
 use crate::bytes::Span;
 
 pub(crate) type NodeId = u32;
@@ -21,19 +19,7 @@ pub(crate) enum JsonType {
     Null,
 }
 
-/// What the comparison of events does with a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Mark {
-    Compared,
-    /// It may be anything, or absent.
-    Ignored,
-    /// It must be there, with any value of its form.
-    Masked,
-    /// A string of which parts are ignored.
-    PartlyIgnored,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Node {
     /// Without its quotes. For an array element it is empty, at the start of the value.
     pub key: Span,
@@ -44,7 +30,6 @@ pub(crate) struct Node {
     pub kind: JsonType,
     pub key_has_escapes: bool,
     pub value_has_escapes: bool,
-    pub mark: Cell<Mark>,
 }
 
 impl Node {

@@ -1,19 +1,17 @@
 //! Remembers the objects and arrays of recent texts, so that a scan can copy their part of the tape.
 //!
-//! Even an event that repeats no other has the same caller, owner or pod template as an earlier one. Comparing
-//! those bytes and copying their nodes takes a sixth of the steps of scanning them. The tape is the same.
+//! Even an event that repeats no other has the same caller, owner or pod template as an earlier one, and most of a
+//! write's response is in its request. Comparing those bytes and copying their nodes takes a sixth of the steps of
+//! scanning them. The tape is the same.
 
 use alloc::vec;
 use alloc::vec::Vec;
 
 use super::{Node, NodeId, Spelling};
-use crate::bytes::{Span, after, same_long, word};
+use crate::bytes::{Span, same_long, word};
 
 /// A shorter value is not worth looking up.
 pub(super) const MIN_BYTES: usize = 96;
-
-/// A text is remembered only for a value this long. Nearly every event has a shorter new one, its `objectRef`.
-const WORTH_A_COPY: usize = 240;
 
 /// When either is full, all is forgotten. With 24 bytes to a node, that is under 3 MB.
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -39,7 +37,7 @@ pub(super) struct Recall {
     nodes: Vec<Node>,
     /// By a hash of how each value starts.
     table: Vec<Known>,
-    /// The values of the present scan that are worth remembering, each with its quoting.
+    /// The values that were scanned since the last `remember`, each with its quoting.
     pub fresh: Vec<(NodeId, u32)>,
 }
 
@@ -79,40 +77,37 @@ impl Recall {
             key: moved(node.key),
             value: moved(node.value),
             next: node.next.wrapping_add(by_nodes),
-            ..node.clone()
+            ..*node
         }));
         let root = tape.get_mut(id)?;
         (root.key, root.key_has_escapes) = (key, key_has_escapes);
         Some(())
     }
 
-    /// Keeps the fresh values of a text whose scan has succeeded.
+    /// Keeps the fresh values. The last of them holds the others, and ends the tape.
     #[inline(never)]
-    pub fn remember(&mut self, text: &[u8], tape: &[Node], spelling: Spelling) {
-        let is_long = |&(id, _): &(NodeId, u32)| {
-            tape.get(id as usize).is_some_and(|node| node.value.len() >= WORTH_A_COPY)
-        };
-        if !self.fresh.iter().any(is_long) || text.len() > MAX_TEXT_BYTES / 16 || tape.len() > MAX_NODES / 16
-        {
-            return;
-        }
+    pub fn remember(&mut self, text: &[u8], tape: &[Node], spelling: Spelling) -> Option<()> {
+        let &(first_id, _) = self.fresh.last()?;
+        let nodes = tape.get(first_id as usize..).filter(|nodes| nodes.len() <= MAX_NODES / 16)?;
+        let whole = Some(nodes.first()?.value).filter(|whole| whole.len() <= MAX_TEXT_BYTES / 16)?;
         let is_full =
-            self.texts.len() + text.len() > MAX_TEXT_BYTES || self.nodes.len() + tape.len() > MAX_NODES;
+            self.texts.len() + whole.len() > MAX_TEXT_BYTES || self.nodes.len() + nodes.len() > MAX_NODES;
         if is_full || self.table.is_empty() {
             self.table = vec![Known::default(); 1 << TABLE_BITS];
             self.texts.clear();
             self.nodes.clear();
         }
         let (text_at, nodes_at) = (self.texts.len(), self.nodes.len() as u32);
-        self.texts.extend_from_slice(text);
-        self.nodes.extend_from_slice(tape);
+        self.texts.extend_from_slice(whole.of(text));
+        self.nodes.extend_from_slice(nodes);
         for &(id, quoting) in &self.fresh {
-            let Some(value) = tape.get(id as usize).map(|node| node.value) else { continue };
-            if let Some(entry) = entry_for(after(text, value.start())).and_then(|at| self.table.get_mut(at)) {
-                let place = Span::new(text_at + value.start(), text_at + value.end());
-                *entry = Known { place, first_node: nodes_at + id, id, quoting, spelling };
-            }
+            let value = tape.get(id as usize)?.value;
+            let start = text_at + value.start() - whole.start();
+            let (place, first_node) = (Span::new(start, start + value.len()), nodes_at + id - first_id);
+            *self.table.get_mut(entry_for(value.of(text))?)? =
+                Known { place, first_node, id, quoting, spelling };
         }
+        Some(())
     }
 }
 

@@ -9,7 +9,7 @@ use super::cursor::Cursor;
 use super::node::UNCLOSED;
 use super::recall;
 use super::tape::Container;
-use super::{Json, JsonType, Mark, Node, NodeId, Spelling, Tape};
+use super::{Json, JsonType, Node, NodeId, Spelling, Tape};
 use crate::bytes::{Span, after, byte_at, digit_count, same};
 use crate::digest::Seed;
 
@@ -22,6 +22,8 @@ const DEEP: usize = MAX_DEPTH - RECALL_DEPTH;
 
 /// Bounds the tape at 6 MB. The densest real events have a value in every 20 bytes.
 const MAX_NODES: usize = 1 << 18;
+
+const END_OF_OBJECT: u32 = b'}' as u32;
 
 /// A value that was read to its end.
 pub(crate) struct Scanned {
@@ -38,90 +40,96 @@ impl Tape {
         self.open.clear();
         self.recall.fresh.clear();
         self.spelling = spelling;
-        match spelling {
+        let scanned = match spelling {
             Spelling::Bare => self.scan_as::<false>(text, start, seed),
             Spelling::Quoted => self.scan_as::<true>(text, start, seed),
-        }
+        };
+        self.marks.reset(self.nodes.len());
+        scanned
     }
 
+    /// White space is looked for only where nothing else fits, since the API server writes none.
     #[inline(never)]
     fn scan_as<const QUOTED: bool>(&mut self, text: &[u8], start: usize, seed: Seed) -> Option<Scanned> {
         let mut cursor = Cursor::<QUOTED>::new(text, start)?;
         let mut inside = Container { id: 0, closer: 0, key_bits: 0, searches_left: 0, quoting: 0 };
         let mut is_shallow = true;
         loop {
-            let (key, key_has_escapes) = match inside.closer {
-                b'}' => self.scan_key(text, &mut cursor, &mut inside)?,
-                _ => (Span::default(), false),
+            let (mut key, key_has_escapes) = match inside.closer {
+                END_OF_OBJECT => self.scan_key(text, &mut cursor, &mut inside)?,
+                _ => (Span::new(cursor.at(), cursor.at()), false),
             };
-            let first = cursor.token();
-            let start = cursor.at();
-            let key = if inside.closer == b'}' { key } else { Span::new(start, start) };
-            let id = self.nodes.len() as NodeId;
-            let node = |kind, end, value_has_escapes| Node {
-                key,
-                value: Span::new(start, end),
-                next: id + 1,
-                kind,
-                key_has_escapes,
-                value_has_escapes,
-                mark: Mark::Compared.into(),
-            };
-            if first == Cursor::<QUOTED>::QUOTE {
-                let (_, has_escapes) = cursor.string()?;
-                self.push(node(JsonType::String, cursor.at(), has_escapes))?;
-            } else if first | 0x20 == b'{'
-                && byte_at(cursor.rest(), 1) != b'}'
-                && (1..RECALL_DEPTH).contains(&self.open.len())
-                && let Some(known) = self.recall.find(cursor.rest(), self.spelling)
-                && self.recall.copy(known, key, key_has_escapes, start as u32, &mut self.nodes).is_some()
-            {
-                cursor.skip(known.len(), known.quoting as usize)?;
-            } else if first | 0x20 == b'{' {
+            let has_opened = loop {
+                let (start, id) = (cursor.at(), self.nodes.len() as NodeId);
+                let node = |kind, end, value_has_escapes| Node {
+                    key,
+                    value: Span::new(start, end),
+                    next: id + 1,
+                    kind,
+                    key_has_escapes,
+                    value_has_escapes,
+                };
+                if cursor.take_quote() {
+                    let has_escapes = cursor.finish_string()?;
+                    self.push(node(JsonType::String, cursor.at(), has_escapes))?;
+                    break false;
+                }
+                let (first, depth) = (*cursor.rest().first()?, self.open.len());
+                if first | 0x20 != b'{' {
+                    if let Some((kind, length)) = scalar(cursor.rest()) {
+                        cursor.advance(length)?;
+                        self.push(node(kind, start + length, false))?;
+                        break false;
+                    }
+                    cursor.skip_space().then_some(())?;
+                    if inside.closer != END_OF_OBJECT {
+                        key = Span::new(cursor.at(), cursor.at());
+                    }
+                    continue;
+                }
+                if depth >= DEEP {
+                    is_shallow = false;
+                    (depth < MAX_DEPTH).then_some(())?;
+                }
+                if cursor.take(b"{}") {
+                    self.push(node(JsonType::Object, start + 2, false))?;
+                    break false;
+                }
+                if (1..RECALL_DEPTH).contains(&depth)
+                    && let Some(known) = self.recall.find(cursor.rest(), self.spelling)
+                    && self.recall.copy(known, key, key_has_escapes, start as u32, &mut self.nodes).is_some()
+                {
+                    cursor.skip(known.len(), known.quoting as usize)?;
+                    break false;
+                }
                 cursor.advance(1)?;
                 let kind = if first == b'{' { JsonType::Object } else { JsonType::Array };
                 self.push(Node { next: UNCLOSED, ..node(kind, start + 1, false) })?;
-                if self.open.len() >= DEEP {
-                    is_shallow = false;
-                    (self.open.len() < MAX_DEPTH).then_some(())?;
-                }
                 self.open.push(inside);
                 // In ASCII each closing bracket is two after its opening one.
-                inside = Container {
-                    id,
-                    closer: first + 2,
-                    key_bits: 0,
-                    searches_left: 16,
-                    quoting: cursor.quoting() as u32,
-                };
-                if cursor.token() != inside.closer {
-                    continue;
-                }
-            } else {
-                let (kind, length) = scalar(cursor.rest())?;
-                cursor.advance(length)?;
-                self.push(node(kind, start + length, false))?;
+                let (closer, quoting) = (u32::from(first) + 2, cursor.quoting() as u32);
+                inside = Container { id, closer, key_bits: 0, searches_left: 16, quoting };
+                break cursor.is_at_quote() || cursor.token() != closer;
+            };
+            if has_opened {
+                continue;
             }
 
             loop {
                 if inside.closer == 0 {
                     cursor.token();
-                    if is_shallow {
-                        self.recall.remember(text, &self.nodes, self.spelling);
-                    }
                     return Some(Scanned { end: cursor.at(), quoting: cursor.quoting() });
                 }
-                if cursor.take(b",") {
-                    break;
+                let byte = u32::from(*cursor.rest().first()?);
+                if byte == u32::from(b',') {
+                    break cursor.advance(1)?;
                 }
-                let token = cursor.token();
+                if byte != inside.closer {
+                    cursor.skip_space().then_some(())?;
+                    continue;
+                }
                 cursor.advance(1)?;
-                if token == b',' {
-                    break;
-                }
-                if token != inside.closer
-                    || (inside.searches_left < 0 && !keys_are_sound(self.over(text), inside.id, seed))
-                {
+                if inside.searches_left < 0 && !keys_are_sound(self.over(text), inside.id, seed) {
                     return None;
                 }
                 let next = self.nodes.len() as NodeId;
@@ -129,6 +137,11 @@ impl Tape {
                 (container.next, container.value.end) = (next, cursor.at() as u32);
                 if container.value.len() >= recall::MIN_BYTES && inside.id != 0 {
                     self.recall.fresh.push((inside.id, cursor.quoting() as u32 - inside.quoting));
+                    // As each of the root's own values ends, so that the next can recall from it.
+                    if self.open.len() == 2 {
+                        is_shallow.then(|| self.recall.remember(text, &self.nodes, self.spelling));
+                        self.recall.fresh.clear();
+                    }
                 }
                 inside = self.open.pop()?;
             }
@@ -143,25 +156,27 @@ impl Tape {
         cursor: &mut Cursor<QUOTED>,
         inside: &mut Container,
     ) -> Option<(Span, bool)> {
-        if cursor.token() != Cursor::<QUOTED>::QUOTE {
-            return None;
-        }
-        let first_byte = byte_at(cursor.rest(), Cursor::<QUOTED>::QUOTE_BYTES);
-        let (key, has_escapes) = cursor.string()?;
-        if !cursor.take(b":") {
-            (cursor.token() == b':').then(|| cursor.advance(1))??;
-        }
+        let (key, first_byte) = match cursor.take_usual_key() {
+            Some(found) => found,
+            None => {
+                let (key, has_escapes);
+                (*cursor, key, has_escapes) = cursor.past_any_key()?;
+                if has_escapes {
+                    inside.searches_left = -1;
+                    return Some((key, true));
+                }
+                (key, byte_at(text, key.start()))
+            }
+        };
         let bit = 1 << (key.len().wrapping_mul(11).wrapping_add(first_byte.into()) % 64);
-        if has_escapes {
-            inside.searches_left = -1;
-        } else if inside.key_bits & bit != 0 {
+        if inside.key_bits & bit != 0 {
             inside.searches_left -= 1;
             if inside.searches_left >= 0 && self.over(text).member(inside.id, key.of(text)).is_some() {
                 return None;
             }
         }
         inside.key_bits |= bit;
-        Some((key, has_escapes))
+        Some((key, false))
     }
 
     #[inline(always)]

@@ -40,6 +40,8 @@ pub(super) fn remainder<const QUOTED: bool>(text: &[u8]) -> Option<Remainder> {
 fn quoted_escape(text: &[u8]) -> Option<(usize, usize)> {
     match text {
         [_, b'\\', b'\\', b'"' | b'\\' | b'/', ..] => Some((4, 2)),
+        // Go writes each `&` of a query so.
+        [_, b'\\', b'u', rest @ ..] if rest.first_chunk() == Some(b"0026") => Some((7, 1)),
         [_, b'\\', b'u', digits @ ..] => {
             let (_, length) = unicode_escape(digits, b"\\\\u")?;
             Some((3 + length, if length > 4 { 2 } else { 1 }))

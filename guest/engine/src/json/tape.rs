@@ -2,9 +2,9 @@
 
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
-use core::ops::Range;
 
-use super::node::{JsonType, Mark, Node, NodeId};
+use super::marks::Marks;
+use super::node::{JsonType, Node, NodeId};
 use super::recall::Recall;
 use super::{Spelling, Unescaped};
 use crate::bytes::{Span, same};
@@ -14,7 +14,7 @@ use crate::bytes::{Span, same};
 pub(super) struct Container {
     pub id: NodeId,
     /// The byte that ends it; 0 outside the root.
-    pub closer: u8,
+    pub closer: u32,
     /// One bit for each key so far, so that most keys are known to be new without a search.
     pub key_bits: u64,
     /// Searches left before the keys are checked in one go at the end instead.
@@ -27,6 +27,7 @@ pub(super) struct Container {
 #[derive(Default)]
 pub(crate) struct Tape {
     pub(super) nodes: Vec<Node>,
+    pub(super) marks: Marks,
     pub(super) open: Vec<Container>,
     pub(super) spelling: Spelling,
     pub(super) recall: Recall,
@@ -35,7 +36,7 @@ pub(crate) struct Tape {
 impl Tape {
     #[inline(always)]
     pub fn over<'a>(&'a self, text: &'a [u8]) -> Json<'a> {
-        Json { text, nodes: &self.nodes, spelling: self.spelling }
+        Json { text, nodes: &self.nodes, marks: &self.marks, spelling: self.spelling }
     }
 
     #[cfg(feature = "oracles")]
@@ -53,6 +54,7 @@ impl Tape {
 pub(crate) struct Json<'a> {
     pub text: &'a [u8],
     nodes: &'a [Node],
+    pub marks: &'a Marks,
     pub spelling: Spelling,
 }
 
@@ -73,19 +75,6 @@ impl<'a> Json<'a> {
             let node = nodes.get(next as usize)?;
             Some((core::mem::replace(&mut next, node.next), node))
         })
-    }
-
-    pub fn mark(&self, id: NodeId, mark: Mark) {
-        if let Some(node) = self.node(id).filter(|node| node.mark.get() != Mark::Ignored) {
-            node.mark.set(mark);
-        }
-    }
-
-    /// The first of these values that is not simply compared.
-    pub fn first_marked(&self, among: Range<NodeId>) -> Option<(NodeId, &'a Node)> {
-        let mut nodes = self.nodes.get(among.start as usize..among.end as usize)?.iter();
-        let node = nodes.find(|node| node.mark.get() != Mark::Compared)?;
-        Some((among.end - nodes.len() as NodeId - 1, node))
     }
 
     /// The member with this key, which needs no escapes.

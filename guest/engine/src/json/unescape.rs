@@ -68,7 +68,7 @@ fn unescape(source: &[u8], is_twice: bool, shifts: &mut Vec<(usize, usize)>) -> 
 fn inner_escape(text: &[u8]) -> Option<(char, usize)> {
     match text {
         // Go writes each `&` of a query so.
-        [b'u', b'0', b'0', b'2', b'6', ..] => Some(('&', 5)),
+        [b'u', digits @ ..] if digits.first_chunk() == Some(b"0026") => Some(('&', 5)),
         [b'u', digits @ ..] => {
             unicode_escape(digits, b"\\\\u").map(|(character, length)| (character, 1 + length))
         }

@@ -7,7 +7,7 @@ use super::address::AddressPattern;
 use super::body::{has_time, is_present, sets_only};
 use super::path::Path;
 use super::resource::ResourcePattern;
-use crate::bytes::{same, split_at_byte};
+use crate::bytes::{is, same, split_at_byte};
 use crate::event::Event;
 use crate::glob::{Glob, any_matches};
 use crate::json::Json;
@@ -87,7 +87,7 @@ impl Matcher {
             let account = event.user.strip_prefix(b"system:serviceaccount:")?;
             Some(same(split_at_byte(account, b':').0, &object?.namespace))
         };
-        let is_patch = matches!(&*event.verb, b"patch");
+        let is_patch = is(&event.verb, b"patch");
         !self.except_resources.iter().any(|pattern| object.is_some_and(|object| pattern.matches(object)))
             && (!self.own_namespace || is_at_home() == Some(true))
             && allows(&self.has_time, |path| has_time(path, event, json))

@@ -129,10 +129,7 @@ impl Rule {
     /// A write that kept the version has stamped nothing. The time in it grows old, which would change its key
     /// under this rule, so it is left to a rule that compares all of it.
     fn is_idle_stamp<'a>(&self, write: &Event<'a>, json: Json<'a>) -> bool {
-        self.needs_new_version()
-            && write
-                .version_places(json)
-                .is_some_and(|[sent, returned]| sent.of(json.text) == returned.of(json.text))
+        self.needs_new_version() && write.keeps_the_version(json) == Some(true)
     }
 
     pub fn needs_new_version(&self) -> bool {

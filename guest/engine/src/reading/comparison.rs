@@ -40,13 +40,13 @@ impl Comparison {
 
     pub fn push_event(&mut self, json: Json, context: &Context) {
         let parts = mark_event(json, context, &mut self.holes);
-        let is_compared = |&id: &NodeId| json.node(id).is_some_and(|node| node.mark.get() == Mark::Compared);
+        let is_compared = |&id: &NodeId| json.marks.of(id) == Mark::Compared;
         if let Some(answer) = context.free_answer().filter(is_compared) {
             let start = self.compared.len();
             self.push_value(json, answer, &parts, context);
             self.answer = context.seed.hash(after(&self.compared, start));
             self.compared.truncate(start);
-            json.mark(answer, Mark::Masked);
+            json.marks.set(answer, Mark::Masked);
         }
         self.push_value(json, ROOT, &parts, context);
     }
@@ -55,10 +55,15 @@ impl Comparison {
         let places = &context.event.places;
         let mut copier = Copier::new(json, root);
         while let Some((id, node)) = copier.next_marked(&mut self.compared) {
-            match node.mark.get() {
+            match json.marks.of(id) {
                 Mark::Ignored if places.latencies.binary_search(&id).is_ok() => {
                     let place = json.content(node);
                     push_hole(&mut self.holes, place, Filling::Shape, place.of(json.text));
+                }
+                Mark::Ignored if !self.holes.are_wanted() => {}
+                Mark::Ignored if places.always_ignored.contains(&id) => {
+                    let place = json.content(node);
+                    push_hole(&mut self.holes, place, Filling::Text, place.of(json.text));
                 }
                 Mark::Ignored => push_holes(&mut self.holes, json, id, &places.decisive, Some),
                 Mark::Masked => {
@@ -97,8 +102,8 @@ impl Comparison {
     /// Leaves out the marked values. Those that are partly ignored are for the caller to add.
     pub fn push_json(&mut self, json: Json) {
         let mut copier = Copier::new(json, ROOT);
-        while let Some((id, node)) = copier.next_marked(&mut self.compared) {
-            if node.mark.get() == Mark::Ignored {
+        while let Some((id, _)) = copier.next_marked(&mut self.compared) {
+            if json.marks.of(id) == Mark::Ignored {
                 push_holes(&mut self.holes, json, id, &[], Some);
             }
         }
@@ -175,15 +180,15 @@ impl Comparison {
         for part in parts {
             let Part::Json(steps, form) = part else { continue };
             walk(steps, json, |id, rest| match (rest, form) {
-                ([], None) => json.mark(id, Mark::Ignored),
+                ([], None) => json.marks.set(id, Mark::Ignored),
                 ([], Some(form)) => mask(json, id, form, &context.event.present, &mut self.holes, source),
                 _ => {}
             });
         }
         self.compared.push(SEPARATOR);
         let mut copier = Copier::new(json, ROOT);
-        while let Some((id, node)) = copier.next_marked(&mut self.compared) {
-            match node.mark.get() {
+        while let Some((id, _)) = copier.next_marked(&mut self.compared) {
+            match json.marks.of(id) {
                 Mark::Masked => self.compared.push(MASK),
                 _ => push_holes(&mut self.holes, json, id, &[], source),
             }

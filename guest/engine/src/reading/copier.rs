@@ -1,6 +1,7 @@
 //! Copies a JSON text without some of its values.
 
 use alloc::vec::Vec;
+use core::ops::Range;
 
 use crate::bytes::{Span, after, between};
 use crate::json::{Json, Mark, Node, NodeId};
@@ -9,32 +10,33 @@ use crate::json::{Json, Mark, Node, NodeId};
 /// an event that lacks it compares equal.
 pub(super) struct Copier<'a> {
     json: Json<'a>,
-    root: NodeId,
-    next: NodeId,
-    copied_to: usize,
+    /// The values that are still to come.
+    values: Range<NodeId>,
+    /// The text that is still to come.
+    rest: Span,
 }
 
 impl<'a> Copier<'a> {
     /// Copies the value `root`, whatever its own mark.
     pub fn new(json: Json<'a>, root: NodeId) -> Self {
-        Self { json, root, next: root + 1, copied_to: json.node(root).map_or(0, |root| root.value.start()) }
+        let (end, rest) = json.node(root).map(|node| (node.next, node.value)).unwrap_or_default();
+        Self { json, values: root + 1..end, rest }
     }
 
     /// Returns nothing once it has copied the rest.
     pub fn next_marked(&mut self, out: &mut Vec<u8>) -> Option<(NodeId, &'a Node)> {
-        let text = self.json.text;
-        let root = self.json.node(self.root)?;
-        let Some((id, node)) = self.json.first_marked(self.next..root.next) else {
-            out.extend_from_slice(between(text, self.copied_to, root.value.end()));
-            return None;
-        };
-        let cut = match node.mark.get() {
-            Mark::Ignored => with_comma(self.json, node, self.copied_to),
-            _ => node.value,
-        };
-        out.extend_from_slice(between(text, self.copied_to, cut.start()));
-        (self.next, self.copied_to) = (node.next, cut.end());
-        Some((id, node))
+        let json = &self.json;
+        let marked = json.marks.first_among(self.values.clone()).and_then(|id| Some((id, json.node(id)?)));
+        let mut copied = self.rest;
+        if let Some((id, node)) = marked {
+            let cut = match json.marks.of(id) {
+                Mark::Ignored => with_comma(*json, node, self.rest.start()),
+                _ => node.value,
+            };
+            (copied.end, self.rest.start, self.values.start) = (cut.start, cut.end, node.next);
+        }
+        out.extend_from_slice(copied.of(json.text));
+        marked
     }
 }
 

@@ -62,12 +62,12 @@ impl Frame {
         for (id, node) in json.children(ROOT) {
             if matches!(node.key.of(json.text), b"time" | b"date" | b"timestamp" | b"@timestamp" | b"offset")
             {
-                json.mark(id, Mark::Ignored);
+                json.marks.set(id, Mark::Ignored);
             } else if id != log_id {
                 mask_shippers_values(json, id, ignored_fields, &mut comparison.holes);
             }
         }
-        json.mark(log_id, Mark::PartlyIgnored);
+        json.marks.set(log_id, Mark::PartlyIgnored);
         comparison.push_json(json);
         Some(Self::new(json.text, json.content(log), Spelling::Quoted))
     }

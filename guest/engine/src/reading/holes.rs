@@ -121,11 +121,13 @@ pub(super) fn push_holes_of_form(holes: &mut Holes, place: Span, form: Form, tex
 }
 
 pub(super) fn push_hole(holes: &mut Holes, place: Span, filling: Filling, text: &[u8]) {
-    if holes.are_wanted()
-        && !text.is_empty()
-        && (filling == Filling::Shape || is_plain(text))
-        && filling.allows(text, text)
-    {
+    let fits = || match filling {
+        Filling::Shape => true,
+        Filling::Text | Filling::Stamp(_) => is_plain(text),
+        // These allow only plain bytes.
+        _ => filling.allows(text, text),
+    };
+    if holes.are_wanted() && !text.is_empty() && fits() {
         holes.found.push(Hole { place, filling });
     }
 }

@@ -8,7 +8,7 @@ use super::copier::with_comma;
 use super::frame::Frame;
 use super::hashes::Hashes;
 use super::{Class, Evidence, Foldable, Time};
-use crate::bytes::{Span, push_decimal};
+use crate::bytes::{Span, is, push_decimal};
 use crate::digest::{Digest, Seed};
 use crate::event::{Event, ObjectRef, Protections};
 use crate::json::{Json, Node, ROOT};
@@ -39,7 +39,10 @@ pub(super) fn classify<'a>(
         return (found.map(|(index, _)| index), Class::Passes(reason));
     };
     // Its key would hold both versions, and no later write can move the object between the same two.
-    if rule.writes == Writes::Unchanged && event.may_have_written && event.has_moved_the_version(json) {
+    if rule.writes == Writes::Unchanged
+        && event.may_have_written
+        && event.keeps_the_version(json) == Some(false)
+    {
         return (Some(index), Class::Passes(Reason::First));
     }
     let mut layout = Layout { audit_id: event.places.audit_id, ..layout(json, frame) };
@@ -51,14 +54,14 @@ pub(super) fn classify<'a>(
         exact.iter().for_each(|&field| push_exact(comparison, event, field));
     } else {
         // A detection such as "the image is not in the allowed list" fires on a create that lacks its request.
-        if !matches!(&*event.verb, b"create") || event.is_delegated_review() {
+        if !is(&event.verb, b"create") || event.is_delegated_review {
             layout.bodies = body_cuts(event, json);
         }
         let mut hash_at = |place: Option<Span>| place.map_or(0, |place| hashes.of(place.of(json.text)));
         (evidence.binding, evidence.credential) =
             (hash_at(comparison.binding), hash_at(comparison.credential));
         evidence.answer = comparison.answer;
-        evidence.is_paced = rule.max_window.is_some() && (event.is_read || event.is_delegated_review());
+        evidence.is_paced = rule.max_window.is_some() && (event.is_read || event.is_delegated_review);
         if evidence.is_paced || evidence.credential != 0 {
             evidence.client = hashes.of_all(&[tag, &event.user, &event.source_ip, &event.user_agent]);
         }

@@ -33,8 +33,9 @@ impl<'a> LogLine<'a> {
     #[inline(never)]
     pub fn read_json(&self, json: Json, comparison: &mut Comparison) -> Option<Reading> {
         let (time, id) = log_line::time_in_json(json).filter(|_| json.member(ROOT, b"auditID").is_none())?;
-        json.mark(id, Mark::Ignored);
-        log_fields::in_json(json, &self.policy.ignore_log_fields).for_each(|id| json.mark(id, Mark::Ignored));
+        json.marks.set(id, Mark::Ignored);
+        log_fields::in_json(json, &self.policy.ignore_log_fields)
+            .for_each(|id| json.marks.set(id, Mark::Ignored));
         self.frame.push_prefix(json.text, comparison);
         comparison.push_json(json);
         Some(self.reading(Class::Foldable(self.foldable(comparison, time, layout(json, self.frame)))))

@@ -30,15 +30,15 @@ pub(super) fn mark_event<'a>(
 ) -> Vec<(NodeId, Part<'a>)> {
     let Context { event, rule, policy, .. } = *context;
     let places = &event.places;
-    places.always_ignored.iter().chain(&places.latencies).for_each(|&id| json.mark(id, Mark::Ignored));
-    places.uri.iter().chain(&places.stale_token).for_each(|&id| json.mark(id, Mark::PartlyIgnored));
+    places.always_ignored.iter().chain(&places.latencies).for_each(|&id| json.marks.set(id, Mark::Ignored));
+    places.uri.iter().chain(&places.stale_token).for_each(|&id| json.marks.set(id, Mark::PartlyIgnored));
     let mut parts = Vec::new();
     for (path, form) in rule.map_or(&[][..], |rule| &rule.ignore) {
         let mut reached = |id, rest: &'a [Step]| {
             let holds_json = |node| matches!(json.content(node).of(json.text), [b'{' | b'[', ..]);
             let is_text = || json.node(id).is_some_and(|node| node.kind == JsonType::String);
             let part = match (rest, *form) {
-                ([], None) => return json.mark(id, Mark::Ignored),
+                ([], None) => return json.marks.set(id, Mark::Ignored),
                 ([], Some(Form::TimesWithin)) if is_text() => Part::Times,
                 ([], Some(Form::PageToken)) if is_text() => Part::TokenVersion,
                 ([], Some(form)) => {
@@ -49,7 +49,7 @@ pub(super) fn mark_event<'a>(
                 _ => return,
             };
             if parts.len() < MAX_PARTS {
-                json.mark(id, Mark::PartlyIgnored);
+                json.marks.set(id, Mark::PartlyIgnored);
                 parts.push((id, part));
             }
         };
@@ -60,8 +60,8 @@ pub(super) fn mark_event<'a>(
     }
     // These two are judged by `folding`, unless the rule ignores some of them.
     for id in places.binding.into_iter().chain(places.credential) {
-        if json.node(id).is_some_and(|node| json.first_marked(id..node.next).is_none()) {
-            json.mark(id, Mark::Masked);
+        if json.node(id).is_some_and(|node| json.marks.first_among(id..node.next).is_none()) {
+            json.marks.set(id, Mark::Masked);
         }
     }
     places.foreign.iter().for_each(|&id| mask_shippers_values(json, id, &policy.ignore_log_fields, holes));
@@ -79,10 +79,8 @@ pub(super) fn mask(
 ) {
     for (id, place) in json.scalars(id) {
         let text = place.of(json.text);
-        if form.fits(text, present)
-            && let Some(node) = json.node(id).filter(|node| node.mark.get() == Mark::Compared)
-        {
-            node.mark.set(Mark::Masked);
+        if form.fits(text, present) && json.marks.of(id) == Mark::Compared {
+            json.marks.set(id, Mark::Masked);
             source(place).inspect(|&place| push_holes_of_form(holes, place, form, text));
         }
     }

@@ -20,12 +20,12 @@ pub(super) fn of_event(
     size: usize,
     hashes: &mut Hashes,
 ) -> Reading {
-    let object = (event.may_have_written || event.is_receipt() && !event.is_read)
-        .then(|| object_of(event, tag, hashes));
-    let write_stage = (!event.is_read && !event.is_delegated_review()).then(|| WriteStage {
+    let object =
+        (event.may_have_written || event.is_receipt && !event.is_read).then(|| object_of(event, tag, hashes));
+    let write_stage = (!event.is_read && !event.is_delegated_review).then(|| WriteStage {
         audit_id: event.places.audit_id,
         received: event.places.received_time,
-        announced: object.filter(|_| event.is_receipt()),
+        announced: object.filter(|_| event.is_receipt),
     });
     let written = object.filter(|_| event.may_have_written);
     Reading { caller: caller_of(event, hashes), written, write_stage, ..Reading::passing(reason, size) }

@@ -44,7 +44,6 @@ pub(crate) struct Leeway<'a> {
 
 /// Holds the buffers that reading needs, so that they are allocated once.
 pub(crate) struct Reader {
-    seed: Seed,
     tape: Tape,
     hashes: Hashes,
     comparison: Comparison,
@@ -57,7 +56,6 @@ pub(crate) struct Reader {
 impl Reader {
     pub fn new(seed: Seed) -> Self {
         Self {
-            seed,
             tape: Tape::default(),
             hashes: Hashes::new(seed),
             comparison: Comparison::default(),
@@ -122,7 +120,7 @@ impl Reader {
                 class,
                 ..passing::of_event(&event, tag, Reason::NoRule, size, &mut self.hashes)
             };
-        } else if let Some(line) = LogLine::new(policy, tag, frame, size, self.seed)
+        } else if let Some(line) = LogLine::new(policy, tag, frame, size, self.hashes.seed)
             && let Some(reading) = line.read_json(json, &mut self.comparison)
         {
             return reading;
@@ -208,7 +206,7 @@ impl Reader {
         self.tape.clear();
         let message = frame.message();
         let scanned =
-            self.tape.scan(head(input, message.end()), message.start(), frame.spelling, self.seed)?;
+            self.tape.scan(head(input, message.end()), message.start(), frame.spelling, self.hashes.seed)?;
         let is_object = self.tape.over(input).node(ROOT)?.kind == JsonType::Object;
         (is_object && scanned.end == message.end() && !frame.is_partial())
             .then(|| frame.lead_size(input) + message.len() - scanned.quoting)
@@ -219,7 +217,7 @@ impl Reader {
         let size = frame.spelling.size_of(frame.line.of(input));
         let is_broken_json = starts_with(frame.message().of(input), b"{");
         let is_whole = !is_broken_json && !frame.is_partial();
-        match LogLine::new(policy, tag, frame, size, self.seed) {
+        match LogLine::new(policy, tag, frame, size, self.hashes.seed) {
             Some(line) if is_whole && size <= policy.max_event_bytes => {
                 line.read_text(input, &mut self.comparison)
             }
@@ -237,7 +235,7 @@ impl Reader {
         let rule = policy.rules.iter().find(|rule| rule.applies_to(&event, json, protections));
         self.comparison.clear();
         self.comparison
-            .push_event(json, &Context { event: &event, protections, rule, policy, seed: self.seed });
+            .push_event(json, &Context { event: &event, protections, rule, policy, seed: self.hashes.seed });
         Some(Inspection {
             protections: protections.iter().collect(),
             rule: rule.map(|rule| rule.label.name().into()),

@@ -13,7 +13,7 @@ const MAX_ID_BYTES: usize = 64;
 /// Masks such values at any depth of `field`, which is not the API server's. `named` are the policy's own.
 pub(super) fn mask_shippers_values(json: Json, field: NodeId, named: &[Vec<u8>], holes: &mut Holes) {
     for (id, place) in json.scalars(field) {
-        let Some(node) = json.node(id).filter(|node| node.mark.get() == Mark::Compared) else { continue };
+        let Some(node) = json.node(id).filter(|_| json.marks.of(id) == Mark::Compared) else { continue };
         let (name, text) = (node.key.of(json.text), place.of(json.text));
         let whole = Span::new(place.start(), place.start() + digit_count(text));
         let is_number = !whole.is_empty()
@@ -33,7 +33,7 @@ pub(super) fn mask_shippers_values(json: Json, field: NodeId, named: &[Vec<u8>],
         } else {
             continue;
         }
-        node.mark.set(Mark::Masked);
+        json.marks.set(id, Mark::Masked);
     }
 }
 

@@ -4,7 +4,7 @@ use alloc::vec::Vec;
 
 use super::context::{Context, MASK};
 use super::holes::{Filling, Holes, push_hole, push_holes_of_form};
-use crate::bytes::{after, find, head};
+use crate::bytes::{after, find, head, is};
 use crate::event::form::{Form, is_duration, is_number};
 use crate::event::query::{self, Parameter};
 
@@ -65,7 +65,7 @@ fn treatment(Parameter { name, value, .. }: Parameter, context: &Context) -> Tre
     let by_rule = ignored.find(|(pattern, form)| {
         pattern.matches(name) && form.is_none_or(|form| form.fits(value, &event.present))
     });
-    let is_later_version = matches!(name, b"resourceVersion") && event.is_read && is_number(value);
+    let is_later_version = is(name, b"resourceVersion") && event.is_read && is_number(value);
     match (name, by_rule.map(|&(_, form)| form)) {
         (_, Some(None)) if is_later_version => Treatment::LeaveOut(Some(Filling::Number)),
         // These can decide which rule applies, so a template keeps their values.
