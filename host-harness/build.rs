@@ -4,7 +4,7 @@ use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use wasmtime::Engine;
+use wasmtime::{Config, Engine, OptLevel};
 
 #[path = "filter/memory_layout.rs"]
 mod memory_layout;
@@ -20,11 +20,12 @@ fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed={FLUENT_BIT_MODULE}");
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
-    let component = compiler(false)?.precompile_component(&fs::read(COMPONENT)?)?;
+    let component = Engine::new(&settings()?)?.precompile_component(&fs::read(COMPONENT)?)?;
     fs::write(out.join("component.cwasm"), component)?;
 
-    // This module only runs here to be checked, so it can afford to count fuel.
-    let module = compiler(true)?.precompile_module(&fs::read(FLUENT_BIT_MODULE)?)?;
+    // This module only runs here to be checked, so it can afford to count fuel and to be compiled in haste.
+    let compiler = Engine::new(settings()?.consume_fuel(true).cranelift_opt_level(OptLevel::None))?;
+    let module = compiler.precompile_module(&fs::read(FLUENT_BIT_MODULE)?)?;
     fs::write(out.join("fluent-bit.cwasm"), module)?;
     copy_code_for_fluent_bit(&out)
 }
@@ -47,15 +48,17 @@ fn copy_code_for_fluent_bit(out: &Path) -> Result<(), Box<dyn Error>> {
     Ok(())
 }
 
-fn compiler(count_fuel: bool) -> Result<Engine, Box<dyn Error>> {
+fn settings() -> Result<Config, Box<dyn Error>> {
     let mut config = memory_layout::config();
     // Naming the target keeps out instructions that only the building machine has.
-    config.target(&env::var("TARGET")?)?.consume_fuel(count_fuel);
+    config.target(&env::var("TARGET")?)?;
+    // SAFETY: bounds are still checked. This only leaves out a guard against a hostile guest, and ours are embedded.
+    unsafe { config.cranelift_flag_set("enable_heap_access_spectre_mitigation", "false") };
     if env::var("CARGO_CFG_TARGET_ARCH")? == "x86_64" {
         for flag in ["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt"] {
             // SAFETY: these make up x86-64-v2, and wasmtime refuses to load the code on a CPU without them.
             unsafe { config.cranelift_flag_enable(flag) };
         }
     }
-    Ok(Engine::new(&config)?)
+    Ok(config)
 }
