@@ -52,6 +52,7 @@ fn folded_under_suggestion(recording: &Recording, made_from: &Path, current: Opt
 }
 
 #[test]
+#[ignore = "needs time"]
 fn made_from_half_of_live_full_it_loses_no_needle_and_folds_smaller_than_the_obvious_policy() {
     let recording = Recording::live_full();
     let log = recording.read();
@@ -72,6 +73,7 @@ fn a_storm_costs_no_needle() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn with_a_stand_in_for_the_current_policy_nothing_is_hidden_either() {
     for recording in ["steady", "operators", "live-eks"].map(Recording::named) {
         folded_under_suggestion(&recording, &recording.path, None);

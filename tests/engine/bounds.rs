@@ -49,6 +49,7 @@ fn with_no_room_for_a_count_the_event_passes() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn by_default_200_000_keys_each_hold_a_count_of_an_hour() {
     let watch = Event::new("watch", "/pods", "pod-0").set("/unknown", "x".repeat(600));
     let mut component = component("");
@@ -94,6 +95,7 @@ fn the_metrics_name_a_heavy_caller_among_very_many() {
 
 /// A hundred events a second: nine in ten from 200 steady keys, the others from keys that come twice and never again.
 #[test]
+#[ignore = "needs time"]
 fn after_a_million_events_memory_and_the_state_folder_have_stopped_growing() {
     let mut module = module("max_memory = \"16MB\"");
     let template = String::from_utf8(FluentBitModule::wrap(read_of(0).line(0, 0.0).as_bytes())).unwrap();

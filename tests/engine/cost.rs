@@ -73,6 +73,22 @@ fn a_body_that_another_event_had_takes_a_fraction_of_the_fuel_of_a_new_one() {
 }
 
 #[test]
+fn a_response_that_is_like_its_request_takes_less_fuel_than_another() {
+    let cost = |other: usize| {
+        let created = |number: usize| {
+            let pod = |salt: usize| {
+                let container = |field| json!({"name": format!("{field:03}-{salt:04}")});
+                json!({"spec": {"containers": Vec::from_iter((0..100).map(container))}})
+            };
+            let event = Event::new("create", "/pods", "").code(201);
+            event.set("/requestObject", pod(number)).set("/responseObject", pod(number + other))
+        };
+        fuel("", &file(&log((0..100).map(created), 0.1)))
+    };
+    assert_at_most("a response like its request", cost(0) / cost(1000), 0.8);
+}
+
+#[test]
 fn ten_times_the_events_keys_rules_or_size_take_at_most_eleven_times_the_fuel() {
     let rules = |count| {
         (0..count)

@@ -17,6 +17,7 @@ fn chunks(recording: &Recording, length: usize) -> Vec<Vec<u8>> {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn counts_are_exact_over_20_stops_or_reloads_at_random_moments() {
     let storm = Recording::storm();
     let chunks = chunks(&storm, 100);

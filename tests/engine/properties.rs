@@ -217,6 +217,18 @@ fn a_scan_that_recalls_earlier_values_leaves_the_same_tape() {
 }
 
 #[test]
+fn a_scan_that_recalls_values_of_the_same_text_agrees_with_serde_json() {
+    let kinds = recorded_kinds();
+    for_all(1, vec(damage(), kinds.len()), |damages| {
+        for (line, damage) in kinds.iter().zip(damages) {
+            let both = |second: &[u8]| [b"{\"a\":", &line[..], b",\"b\":[", second, b"]}"].concat();
+            assert!(oracles::json(&both(line)));
+            oracles::json(&both(&damage.done_to(line)));
+        }
+    });
+}
+
+#[test]
 fn the_time_parser_agrees_with_jiff() {
     let zone = select(&["Z", "Z", "+02:00", "-0730", ""]);
     for_all(20_000, (-8e8..1.9e9, zone, damage()), |(seconds, zone, damage)| {

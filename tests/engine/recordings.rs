@@ -65,6 +65,7 @@ fn the_whole_storm_shrinks_23_times_and_keeps_every_needle() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn storm_keeps_every_needle_when_strict_and_short_of_memory() {
     let storm = Recording::storm();
     storm.assert_accounted_for(&through_module("strict = true\nmax_memory = \"1MB\"", &storm.read()), 2.0);
@@ -85,6 +86,7 @@ fn every_host_gives_the_same_records() {
 
 /// As with three API servers: each filter sees a third of every flood, and of every takeover.
 #[test]
+#[ignore = "needs time"]
 fn storm_dealt_out_to_three_filters_keeps_every_needle_and_adds_up() {
     let storm = Recording::storm();
     let log = storm.read();

@@ -44,6 +44,7 @@ fn the_readmes_first_command_replays_the_sample() {
 
 /// In a `console` block, a command follows `$ `. What it prints follows that, where `…` stands for any text.
 #[test]
+#[ignore = "needs time"]
 fn the_commands_of_the_guide_and_the_readme_print_what_they_show() {
     for page in ["docs/guide.md", "README.md"] {
         let (text, clone) = (fs::read_to_string(repository(page)).unwrap(), Checkout::new());

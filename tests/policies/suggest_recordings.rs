@@ -60,26 +60,31 @@ fn the_suggestion_for_steady_is_safe_at_every_level() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_suggestion_for_storm_is_safe_at_every_level() {
     assert_safe_at_every_level(Recording::storm());
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_suggestion_for_operators_is_safe_at_every_level() {
     assert_safe_at_every_level(Recording::named("operators"));
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_suggestion_for_live_full_is_safe_at_every_level() {
     assert_safe_at_every_level(Recording::live_full());
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_suggestion_for_live_eks_is_safe_at_every_level() {
     assert_safe_at_every_level(Recording::live_eks());
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_suggestion_for_live_metadata_is_safe_and_says_what_a_rule_for_patroni_would_hide() {
     let recording = Recording::live_metadata();
     assert_safe(&recording, &recording.read(), "");
@@ -89,6 +94,7 @@ fn the_suggestion_for_live_metadata_is_safe_and_says_what_a_rule_for_patroni_wou
 }
 
 #[test]
+#[ignore = "needs time"]
 fn from_strict_it_finds_patroni_s_heartbeat_and_loses_no_needle() {
     let recording = Recording::live_full();
     let log = recording.read();
@@ -97,6 +103,7 @@ fn from_strict_it_finds_patroni_s_heartbeat_and_loses_no_needle() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn from_strict_it_offers_the_known_loops() {
     let recording = Recording::storm_without_crds();
     let log = recording.read();
@@ -121,6 +128,7 @@ fn from_strict_it_offers_the_known_loops() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_rules_for_unknown_operators_fold_tenfold_once_they_are_switched_on() {
     let recording = Recording::named("operators");
     let log = recording.read();

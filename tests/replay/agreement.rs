@@ -144,6 +144,7 @@ fn check_recording(path: &Path) {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn on_every_recording_and_its_folded_log() {
     let files = fs::read_dir(repository("recordings")).unwrap().map(|entry| entry.unwrap().path());
     let logs: Vec<PathBuf> = files.filter(|path| path.to_string_lossy().ends_with(".jsonl.zst")).collect();

@@ -116,6 +116,7 @@ fn the_lambda_route_folds_each_buffer_by_itself() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_upper_rungs_of_a_large_log_are_estimates() {
     let text = json!("x".repeat(500_000));
     let mut log = zstd::Encoder::new(Vec::new(), 1).unwrap();

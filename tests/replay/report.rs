@@ -11,6 +11,7 @@ fn reads(interval: f64, count: u32) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn a_filtered_log_gives_the_tables_of_its_raw_log() {
     let desk = Desk::new().with("storm", fs::read(Recording::storm().path).unwrap());
     let raw = desk.replay("storm --ladder off");

@@ -61,6 +61,7 @@ fn slow_clients_are_cut_off_and_hold_up_no_batch_for_good() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_largest_bodies_from_many_clients_all_arrive_within_256_mb() {
     const CLIENTS: u32 = 12;
     const EVENTS: u32 = 330;

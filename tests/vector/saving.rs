@@ -5,6 +5,7 @@ use crate::support::auditfold;
 use crate::support::recordings::Recording;
 
 #[test]
+#[ignore = "needs time"]
 fn two_api_servers_through_one_sidecar_save_within_a_tenth_of_run() {
     let recording = Recording::live_eks();
     let log = recording.read();

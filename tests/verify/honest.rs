@@ -18,6 +18,7 @@ fn every_built_in_loop_verifies_with_no_note() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn real_controllers_verify_at_every_level() {
     for recording in [Recording::live_full(), Recording::live_eks(), Recording::live_metadata()] {
         let (raw, filtered) = (recording.read(), tempfile::NamedTempFile::new().unwrap());

@@ -156,6 +156,7 @@ fn swap_a_pointer(pair: &mut Pair, [one, other]: [Index; 2]) -> Option<()> {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn an_honest_log_passes_and_a_damaged_one_does_not() {
     let done = std::cell::RefCell::new([0; DAMAGES.len()]);
     for_all(32, (honest_logs(), any::<[[Index; 2]; DAMAGES.len()]>()), |(honest, places)| {

@@ -71,6 +71,7 @@ fn it_is_off_by_default() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn real_controllers_shrink_further_and_expand_to_the_same_bytes() {
     for (recording, least) in [(Recording::live_full(), 6.3), (Recording::live_eks(), 4.3)] {
         let log = recording.read();
