@@ -214,6 +214,11 @@ fn a_scan_that_recalls_earlier_values_leaves_the_same_tape() {
         (1..20)
             .for_each(|more| oracles::json_after(nested(depth).as_bytes(), nested(depth + more).as_bytes()));
     }
+    // Each value recalls the one before it, a few levels further down.
+    let deeper_and_deeper =
+        |last: usize| format!("[{}]", Vec::from_iter((60..=last).step_by(11).map(nested)).join(","));
+    assert!(oracles::json(deeper_and_deeper(126).as_bytes()));
+    assert!(!oracles::json(deeper_and_deeper(137).as_bytes()));
 }
 
 #[test]

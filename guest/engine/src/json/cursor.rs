@@ -95,15 +95,6 @@ impl<'a, const QUOTED: bool> Cursor<'a, QUOTED> {
         (self.take(b":") || self.skip_space() && self.take(b":")).then_some((self, key, has_escapes))
     }
 
-    /// Moves past white space to the next byte, and returns it; 0 at the end.
-    #[inline(always)]
-    pub fn token(&mut self) -> u32 {
-        if !matches!(self.rest, [b'!'..=b'[' | b']'.., ..]) {
-            self.skip_space();
-        }
-        byte_at(self.rest, 0).into()
-    }
-
     #[inline(always)]
     pub fn is_at_quote(mut self) -> bool {
         self.take_quote()

@@ -28,7 +28,17 @@ pub(super) struct Known {
     /// Its ID in the tape that it came from.
     id: NodeId,
     pub quoting: u32,
+    /// Of containers, itself included.
+    pub levels: u32,
     spelling: Spelling,
+}
+
+/// A value that was scanned, and is long enough to be remembered.
+#[derive(Clone, Copy)]
+pub(super) struct Fresh {
+    pub id: NodeId,
+    pub quoting: u32,
+    pub levels: u32,
 }
 
 #[derive(Default)]
@@ -37,8 +47,8 @@ pub(super) struct Recall {
     nodes: Vec<Node>,
     /// By a hash of how each value starts.
     table: Vec<Known>,
-    /// The values that were scanned since the last `remember`, each with its quoting.
-    pub fresh: Vec<(NodeId, u32)>,
+    /// Those since the last `remember`.
+    pub fresh: Vec<Fresh>,
 }
 
 impl Known {
@@ -57,21 +67,15 @@ impl Recall {
         (ends_alike && known.spelling == spelling && same_long(former, candidate)).then_some(*known)
     }
 
-    /// Appends the value's nodes as if it had been scanned at `start`, unless `tape` has no room for them.
+    /// Appends the value's nodes as if it had been scanned where `opened` is, unless `tape` has no room for them.
     #[inline(never)]
-    pub fn copy(
-        &self,
-        known: Known,
-        key: Span,
-        key_has_escapes: bool,
-        start: u32,
-        tape: &mut Vec<Node>,
-    ) -> Option<()> {
+    pub fn copy(&self, known: Known, opened: Node, tape: &mut Vec<Node>) -> Option<()> {
         let nodes = self.nodes.get(known.first_node as usize..)?;
         let root = nodes.first()?;
         let nodes = nodes.get(..root.next.wrapping_sub(known.id) as usize)?;
         let id = Some(tape.len()).filter(|&id| nodes.len() <= tape.capacity() - id)?;
-        let (by, by_nodes) = (start.wrapping_sub(root.value.start), (id as NodeId).wrapping_sub(known.id));
+        let (by, by_nodes) =
+            (opened.value.start.wrapping_sub(root.value.start), (id as NodeId).wrapping_sub(known.id));
         let moved = |span: Span| Span { start: span.start.wrapping_add(by), end: span.end.wrapping_add(by) };
         tape.extend(nodes.iter().map(|node| Node {
             key: moved(node.key),
@@ -80,14 +84,14 @@ impl Recall {
             ..*node
         }));
         let root = tape.get_mut(id)?;
-        (root.key, root.key_has_escapes) = (key, key_has_escapes);
+        (root.key, root.key_has_escapes) = (opened.key, opened.key_has_escapes);
         Some(())
     }
 
     /// Keeps the fresh values. The last of them holds the others, and ends the tape.
     #[inline(never)]
     pub fn remember(&mut self, text: &[u8], tape: &[Node], spelling: Spelling) -> Option<()> {
-        let &(first_id, _) = self.fresh.last()?;
+        let first_id = self.fresh.last()?.id;
         let nodes = tape.get(first_id as usize..).filter(|nodes| nodes.len() <= MAX_NODES / 16)?;
         let whole = Some(nodes.first()?.value).filter(|whole| whole.len() <= MAX_TEXT_BYTES / 16)?;
         let is_full =
@@ -100,12 +104,12 @@ impl Recall {
         let (text_at, nodes_at) = (self.texts.len(), self.nodes.len() as u32);
         self.texts.extend_from_slice(whole.of(text));
         self.nodes.extend_from_slice(nodes);
-        for &(id, quoting) in &self.fresh {
+        for &Fresh { id, quoting, levels } in &self.fresh {
             let value = tape.get(id as usize)?.value;
             let start = text_at + value.start() - whole.start();
             let (place, first_node) = (Span::new(start, start + value.len()), nodes_at + id - first_id);
             *self.table.get_mut(entry_for(value.of(text))?)? =
-                Known { place, first_node, id, quoting, spelling };
+                Known { place, first_node, id, quoting, levels, spelling };
         }
         Some(())
     }

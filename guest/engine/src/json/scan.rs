@@ -3,27 +3,37 @@
 //! It is stricter than JSON wherever two readers could disagree on what a text means: it refuses duplicate
 //! keys, keys disguised by escapes, lone surrogates and invalid UTF-8.
 
+use core::ops::Range;
+
 use hashbrown::HashTable;
 
 use super::cursor::Cursor;
 use super::node::UNCLOSED;
-use super::recall;
+use super::recall::{self, Fresh};
 use super::tape::Container;
-use super::{Json, JsonType, Node, NodeId, Spelling, Tape};
+use super::{Json, JsonType, Node, NodeId, ROOT, Spelling, Tape};
 use crate::bytes::{Span, after, byte_at, digit_count, same};
 use crate::digest::Seed;
 
 /// The deepest real objects, the schemas of CRDs, nest about 50 levels.
-const MAX_DEPTH: usize = 127;
+const MAX_DEPTH: u32 = 127;
 
-/// Values are recalled only near the top, and only from a text that is not deep.
-const RECALL_DEPTH: usize = 16;
-const DEEP: usize = MAX_DEPTH - RECALL_DEPTH;
+/// Where values are recalled. At each of these depths the same bytes may be compared again.
+const RECALL_DEPTHS: Range<usize> = 1..16;
 
 /// Bounds the tape at 6 MB. The densest real events have a value in every 20 bytes.
 const MAX_NODES: usize = 1 << 18;
 
+const COMMA: u32 = b',' as u32;
 const END_OF_OBJECT: u32 = b'}' as u32;
+const END_OF_ARRAY: u32 = b']' as u32;
+
+/// What must follow in the text.
+#[derive(PartialEq, Eq)]
+enum Next {
+    FirstChild,
+    CommaOrEnd,
+}
 
 /// A value that was read to its end.
 pub(crate) struct Scanned {
@@ -51,101 +61,127 @@ impl Tape {
     /// White space is looked for only where nothing else fits, since the API server writes none.
     #[inline(never)]
     fn scan_as<const QUOTED: bool>(&mut self, text: &[u8], start: usize, seed: Seed) -> Option<Scanned> {
-        let mut cursor = Cursor::<QUOTED>::new(text, start)?;
-        let mut inside = Container { id: 0, closer: 0, key_bits: 0, searches_left: 0, quoting: 0 };
-        let mut is_shallow = true;
+        let (mut cursor, mut inside) = (Cursor::<QUOTED>::new(text, start)?, Container::default());
         loop {
-            let (mut key, key_has_escapes) = match inside.closer {
-                END_OF_OBJECT => self.scan_key(text, &mut cursor, &mut inside)?,
-                _ => (Span::new(cursor.at(), cursor.at()), false),
+            let key = match inside.closer {
+                END_OF_OBJECT => Some(self.scan_key(text, &mut cursor, &mut inside)?),
+                _ => None,
             };
-            let has_opened = loop {
-                let (start, id) = (cursor.at(), self.nodes.len() as NodeId);
-                let node = |kind, end, value_has_escapes| Node {
-                    key,
-                    value: Span::new(start, end),
-                    next: id + 1,
-                    kind,
-                    key_has_escapes,
-                    value_has_escapes,
-                };
-                if cursor.take_quote() {
-                    let has_escapes = cursor.finish_string()?;
-                    self.push(node(JsonType::String, cursor.at(), has_escapes))?;
-                    break false;
-                }
-                let (first, depth) = (*cursor.rest().first()?, self.open.len());
-                if first | 0x20 != b'{' {
-                    if let Some((kind, length)) = scalar(cursor.rest()) {
-                        cursor.advance(length)?;
-                        self.push(node(kind, start + length, false))?;
-                        break false;
-                    }
-                    cursor.skip_space().then_some(())?;
-                    if inside.closer != END_OF_OBJECT {
-                        key = Span::new(cursor.at(), cursor.at());
-                    }
-                    continue;
-                }
-                if depth >= DEEP {
-                    is_shallow = false;
-                    (depth < MAX_DEPTH).then_some(())?;
-                }
-                if cursor.take(b"{}") {
-                    self.push(node(JsonType::Object, start + 2, false))?;
-                    break false;
-                }
-                if (1..RECALL_DEPTH).contains(&depth)
-                    && let Some(known) = self.recall.find(cursor.rest(), self.spelling)
-                    && self.recall.copy(known, key, key_has_escapes, start as u32, &mut self.nodes).is_some()
-                {
-                    cursor.skip(known.len(), known.quoting as usize)?;
-                    break false;
-                }
-                cursor.advance(1)?;
-                let kind = if first == b'{' { JsonType::Object } else { JsonType::Array };
-                self.push(Node { next: UNCLOSED, ..node(kind, start + 1, false) })?;
-                self.open.push(inside);
-                // In ASCII each closing bracket is two after its opening one.
-                let (closer, quoting) = (u32::from(first) + 2, cursor.quoting() as u32);
-                inside = Container { id, closer, key_bits: 0, searches_left: 16, quoting };
-                break cursor.is_at_quote() || cursor.token() != closer;
-            };
-            if has_opened {
+            if self.scan_value(key, &mut cursor, &mut inside)? == Next::FirstChild {
                 continue;
             }
-
             loop {
                 if inside.closer == 0 {
-                    cursor.token();
+                    cursor.skip_space();
                     return Some(Scanned { end: cursor.at(), quoting: cursor.quoting() });
                 }
-                let byte = u32::from(*cursor.rest().first()?);
-                if byte == u32::from(b',') {
-                    break cursor.advance(1)?;
+                match u32::from(*cursor.rest().first()?) {
+                    COMMA => break cursor.advance(1)?,
+                    byte if byte == inside.closer => inside = self.close(text, &mut cursor, inside, seed)?,
+                    _ => cursor.skip_space().then_some(())?,
                 }
-                if byte != inside.closer {
-                    cursor.skip_space().then_some(())?;
-                    continue;
-                }
-                cursor.advance(1)?;
-                if inside.searches_left < 0 && !keys_are_sound(self.over(text), inside.id, seed) {
-                    return None;
-                }
-                let next = self.nodes.len() as NodeId;
-                let container = self.nodes.get_mut(inside.id as usize)?;
-                (container.next, container.value.end) = (next, cursor.at() as u32);
-                if container.value.len() >= recall::MIN_BYTES && inside.id != 0 {
-                    self.recall.fresh.push((inside.id, cursor.quoting() as u32 - inside.quoting));
-                    // As each of the root's own values ends, so that the next can recall from it.
-                    if self.open.len() == 2 {
-                        is_shallow.then(|| self.recall.remember(text, &self.nodes, self.spelling));
-                        self.recall.fresh.clear();
-                    }
-                }
-                inside = self.open.pop()?;
             }
         }
+    }
+
+    /// Moves past a value, or into it if it is a container that cannot be recalled.
+    #[inline(always)]
+    fn scan_value<const QUOTED: bool>(
+        &mut self,
+        key: Option<(Span, bool)>,
+        cursor: &mut Cursor<QUOTED>,
+        inside: &mut Container,
+    ) -> Option<Next> {
+        loop {
+            let (start, id) = (cursor.at(), self.nodes.len() as NodeId);
+            let (key, key_has_escapes) = key.unwrap_or((Span::new(start, start), false));
+            let node = |kind, end, value_has_escapes| Node {
+                key,
+                value: Span::new(start, end),
+                next: id + 1,
+                kind,
+                key_has_escapes,
+                value_has_escapes,
+            };
+            if cursor.take_quote() {
+                let has_escapes = cursor.finish_string()?;
+                self.push(node(JsonType::String, cursor.at(), has_escapes))?;
+                return Some(Next::CommaOrEnd);
+            }
+            let first = *cursor.rest().first()?;
+            if first | 0x20 == b'{' {
+                let kind = if first == b'{' { JsonType::Object } else { JsonType::Array };
+                return self.open(node(kind, start + 1, false), cursor, inside);
+            }
+            if let Some((kind, length)) = scalar(cursor.rest()) {
+                cursor.advance(length)?;
+                self.push(node(kind, start + length, false))?;
+                return Some(Next::CommaOrEnd);
+            }
+            cursor.skip_space().then_some(())?;
+        }
+    }
+
+    /// At the opening bracket of `node`.
+    #[inline(always)]
+    fn open<const QUOTED: bool>(
+        &mut self,
+        mut node: Node,
+        cursor: &mut Cursor<QUOTED>,
+        inside: &mut Container,
+    ) -> Option<Next> {
+        let levels_left = MAX_DEPTH.checked_sub(self.open.len() as u32).filter(|&levels| levels > 0)?;
+        if cursor.take(b"{}") {
+            (node.value.end, inside.levels) = (node.value.end + 1, inside.levels.max(1));
+            return self.push(node).map(|()| Next::CommaOrEnd);
+        }
+        if RECALL_DEPTHS.contains(&self.open.len())
+            && let Some(known) = self.recall.find(cursor.rest(), self.spelling)
+            && known.levels <= levels_left
+            && self.recall.copy(known, node, &mut self.nodes).is_some()
+        {
+            inside.levels = inside.levels.max(known.levels);
+            return cursor.skip(known.len(), known.quoting as usize).map(|()| Next::CommaOrEnd);
+        }
+        cursor.advance(1)?;
+        let closer = if node.kind == JsonType::Object { END_OF_OBJECT } else { END_OF_ARRAY };
+        let (id, quoting) = (node.next - 1, cursor.quoting() as u32);
+        self.push(Node { next: UNCLOSED, ..node })?;
+        self.open.push(*inside);
+        *inside = Container { id, closer, quoting, searches_left: 16, ..Container::default() };
+        if !cursor.is_at_quote() {
+            cursor.skip_space();
+        }
+        Some(if u32::from(byte_at(cursor.rest(), 0)) == closer { Next::CommaOrEnd } else { Next::FirstChild })
+    }
+
+    /// At the closing bracket of `inside`. Returns the container around it.
+    #[inline(always)]
+    fn close<const QUOTED: bool>(
+        &mut self,
+        text: &[u8],
+        cursor: &mut Cursor<QUOTED>,
+        inside: Container,
+        seed: Seed,
+    ) -> Option<Container> {
+        cursor.advance(1)?;
+        (inside.searches_left >= 0 || keys_are_sound(self.over(text), inside.id, seed)).then_some(())?;
+        let (next, levels) = (self.nodes.len() as NodeId, inside.levels + 1);
+        let node = self.nodes.get_mut(inside.id as usize)?;
+        (node.next, node.value.end) = (next, cursor.at() as u32);
+        if node.value.len() >= recall::MIN_BYTES && inside.id != ROOT {
+            self.recall.fresh.push(Fresh {
+                id: inside.id,
+                quoting: cursor.quoting() as u32 - inside.quoting,
+                levels,
+            });
+            // As each of the root's own values ends, so that the next can recall from it.
+            if self.open.len() == 2 {
+                self.recall.remember(text, &self.nodes, self.spelling);
+                self.recall.fresh.clear();
+            }
+        }
+        self.open.pop().map(|outer| Container { levels: outer.levels.max(levels), ..outer })
     }
 
     /// Moves past a key and its colon. Returns the key, and whether it has escapes.

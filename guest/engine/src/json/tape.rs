@@ -10,7 +10,7 @@ use super::{Spelling, Unescaped};
 use crate::bytes::{Span, same};
 
 /// An object or array that a scan is inside.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(super) struct Container {
     pub id: NodeId,
     /// The byte that ends it; 0 outside the root.
@@ -21,6 +21,8 @@ pub(super) struct Container {
     pub searches_left: i32,
     /// The quoting of the text before it.
     pub quoting: u32,
+    /// How many levels of containers are inside it so far.
+    pub levels: u32,
 }
 
 /// After a failed scan it holds the values up to the fault.
