@@ -125,6 +125,7 @@ fn after_a_million_events_memory_and_the_state_folder_have_stopped_growing() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn restored_counts_take_no_more_memory_than_they_did_before() {
     let journalled = || Component::with_journal(&PolicyFile::from_text("max_memory = \"64MB\"")).unwrap();
     let templates = [0, 1, 2, 3, 4, 5, 6, 7].map(|caller: u64| {

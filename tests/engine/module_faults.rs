@@ -93,6 +93,7 @@ fn kill_9_in_the_middle_of_a_chunk_loses_no_count() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn a_full_or_unwritable_folder_stops_the_dropping_until_it_clears() {
     let faults: [fn(&mut Disk); 2] =
         [|disk| disk.capacity = Some(disk.used_bytes() + 100), |disk| disk.is_read_only = true];

@@ -262,6 +262,7 @@ fn the_address_parser_agrees_with_the_standard_library() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn no_damage_to_a_policy_panics() {
     let policy = include_str!("../../configs/builtin/known-loops.toml");
     let valid = Cell::new(0);

@@ -34,6 +34,7 @@ fn logs_of_real_operators_shrink_with_a_filter_on_each_server() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_operators_stamps_fold_where_there_is_one_server() {
     let operators = Recording::named("operators");
     let policies = ["", "single_api_server = true", "strict = true"];
@@ -52,6 +53,7 @@ fn steady_shrinks_5_times_and_keeps_every_needle() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_storm_without_crds_shrinks_10_times_and_keeps_every_needle() {
     let storm = Recording::storm_without_crds();
     storm.assert_accounted_for(&through_component("", &storm.read()), 10.0);

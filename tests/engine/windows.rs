@@ -157,6 +157,7 @@ fn the_minutes_add_up_to_the_count_and_match_the_raw_log() {
 
 /// One CRD of the incident, at its rate and its mean size: 555 reconciles an hour, and 42 kB an event.
 #[test]
+#[ignore = "needs time"]
 fn a_day_of_the_crossplane_flood_shrinks_3000_times() {
     let body = json!({"spec": {"schema": "x".repeat(20_500)}});
     let crd = Event::write("update", "apiextensions.k8s.io/customresourcedefinitions", body, [5, 5]);

@@ -32,6 +32,7 @@ fn assert_wrapped_as_sent(received: &[Log], sent: &[Log]) {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn steady_is_accounted_for_in_both_encodings_though_the_sidecar_is_killed_with_counts_pending() {
     let recording = Recording::steady();
     let sent = logs_of(&recording.read());

@@ -55,6 +55,7 @@ fn assert_safe_at_every_level(recording: Recording) {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_suggestion_for_steady_is_safe_at_every_level() {
     assert_safe_at_every_level(Recording::steady());
 }

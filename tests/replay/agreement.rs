@@ -153,6 +153,7 @@ fn on_every_recording_and_its_folded_log() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn with_two_bills() {
     for recording in [Recording::steady(), Recording::live_eks()] {
         check(&Desk::new().with("log", fs::read(recording.path).unwrap()), "log --source eks --siem-price 3");

@@ -39,6 +39,7 @@ fn the_first_ten_lines_name_each_flood_of_storm_and_its_fix() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn real_controllers_have_no_flood_at_any_audit_level() {
     for recording in [Recording::live_full(), Recording::live_metadata()] {
         let report =

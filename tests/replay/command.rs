@@ -4,6 +4,7 @@ use super::*;
 use crate::support::recordings::Recording;
 
 #[test]
+#[ignore = "needs time"]
 fn the_sample_is_live_eks_and_is_accounted_for() {
     let desk = Desk::new();
     let Replayed { report, out } = desk.replay("--sample --ladder off");

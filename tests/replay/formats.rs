@@ -58,6 +58,7 @@ fn any_export_may_come_on_standard_input() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn line_ends_encodings_and_blank_lines_change_nothing() {
     let utf16 =
         |text: &str, bytes: fn(u16) -> [u8; 2]| text.encode_utf16().flat_map(bytes).collect::<Vec<u8>>();

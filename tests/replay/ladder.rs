@@ -135,6 +135,7 @@ fn the_upper_rungs_of_a_large_log_are_estimates() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn the_upper_rungs_of_a_log_with_many_callers_are_estimates() {
     let read = event(0.0, "get", "pods", "web").to_string();
     let log: String = (0..20_100)

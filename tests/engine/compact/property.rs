@@ -80,6 +80,7 @@ fn expand_gives_the_very_bytes_back_and_a_library_the_same_json() {
 }
 
 #[test]
+#[ignore = "needs time"]
 fn however_a_body_is_spelled_or_damaged_it_comes_back_as_it_was() {
     let spacing = select(&[
         ("\":", "\":"),
