@@ -35,7 +35,7 @@ fn reads(events: usize, keys: usize, padding: usize) -> Vec<u8> {
 #[test]
 fn the_recordings_take_little_fuel_for_each_byte() {
     for (name, limit) in
-        [("steady", 9.1), ("storm-without-crds", 5.2), ("live-full", 8.8), ("live-metadata", 11.4)]
+        [("steady", 8.3), ("storm-without-crds", 5.0), ("live-full", 8.7), ("live-metadata", 10.5)]
     {
         let log = Recording::named(name).read();
         assert_at_most(name, fuel("", &log) / log.len() as f64, limit);
@@ -55,7 +55,7 @@ fn a_repeat_takes_a_fraction_of_the_fuel_of_a_first_event() {
         fuel("", &file(&log((0..2000).map(stamped), 0.1))) / 2000.0,
         5400.0,
     );
-    assert_at_most("a first event", fuel("", &reads(900, 900, 0)) / 900.0, 53_000.0);
+    assert_at_most("a first event", fuel("", &reads(900, 900, 0)) / 900.0, 52_000.0);
 }
 
 #[test]
@@ -69,7 +69,7 @@ fn a_body_that_another_event_had_takes_a_fraction_of_the_fuel_of_a_new_one() {
     let cost = |salt: fn(usize) -> usize| {
         fuel("", &file(&log((0..200).map(|number| created(salt(number), number)), 0.1)))
     };
-    assert_at_most("a known body", cost(|_| 0) / cost(|number| number), 0.55);
+    assert_at_most("a known body", cost(|_| 0) / cost(|number| number), 0.51);
 }
 
 #[test]
@@ -85,7 +85,7 @@ fn a_response_that_is_like_its_request_takes_less_fuel_than_another() {
         };
         fuel("", &file(&log((0..100).map(created), 0.1)))
     };
-    assert_at_most("a response like its request", cost(0) / cost(1000), 0.8);
+    assert_at_most("a response like its request", cost(0) / cost(1000), 0.69);
 }
 
 #[test]
