@@ -125,8 +125,7 @@ impl Folding {
         if let Some(object) = input.reading.written {
             self.note_first_write(object, slot, input, &event.evidence, rule);
         } else if event.evidence.is_paced {
-            self.clients.knows_the_past(time);
-            self.clients.get(event.evidence.client, self.now_ms).map(|client| client.note_read(time));
+            self.note_client(input, &event.evidence, Some(time));
         }
         Decision::pass(Reason::First)
     }

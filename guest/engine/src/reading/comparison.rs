@@ -60,11 +60,6 @@ impl Comparison {
                     let place = json.content(node);
                     push_hole(&mut self.holes, place, Filling::Shape, place.of(json.text));
                 }
-                Mark::Ignored if !self.holes.are_wanted() => {}
-                Mark::Ignored if places.always_ignored.contains(&id) => {
-                    let place = json.content(node);
-                    push_hole(&mut self.holes, place, Filling::Text, place.of(json.text));
-                }
                 Mark::Ignored => push_holes(&mut self.holes, json, id, &places.decisive, Some),
                 Mark::Masked => {
                     self.compared.push(MASK);
